@@ -1,0 +1,1 @@
+"""From an image or points to a capacity graph."""

@@ -1,0 +1,47 @@
+"""Disjoint sets in a flat array, where each set's root is its lowest member."""
+
+import numpy as np
+
+from ..arrays import Ints, kernel
+
+
+@kernel
+def find(root: Ints, member: int) -> int:
+    """Return the root of a member's set, halving the path on the way."""
+    while root[member] != member:
+        root[member] = root[root[member]]
+        member = root[member]
+    return member
+
+
+@kernel
+def unite(root: Ints, first: int, second: int) -> None:
+    """Join the sets of two members."""
+    first, second = find(root, first), find(root, second)
+    root[max(first, second)] = min(first, second)
+
+
+@kernel
+def number_sets(root: Ints) -> int:
+    """Overwrite `root` with set numbers, in order of lowest member; negative entries stay."""
+    count = 0
+    for member in range(len(root)):
+        if root[member] == member:
+            root[member] = count
+            count += 1
+        elif root[member] >= 0:
+            root[member] = root[root[member]]
+    return count
+
+
+@kernel
+def _unite_pairs(root: Ints, pairs: Ints) -> None:
+    for index in range(len(pairs)):
+        unite(root, np.int64(pairs[index, 0]), np.int64(pairs[index, 1]))
+
+
+def components(count: int, pairs: Ints) -> tuple[Ints, int]:
+    """Return the group of each of `count` members that `pairs` link, and the number of groups."""
+    group = np.arange(count, dtype=np.int32)
+    _unite_pairs(group, np.ascontiguousarray(pairs, np.int32))
+    return group, number_sets(group)

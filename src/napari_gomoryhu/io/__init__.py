@@ -1,0 +1,1 @@
+"""Images, labels and saved results on disk."""

@@ -1,0 +1,1 @@
+"""One short recipe per method, composed from graphs, cuts and regions."""

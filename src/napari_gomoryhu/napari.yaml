@@ -1,0 +1,5 @@
+name: napari-gomoryhu
+display_name: Gomory-Hu
+visibility: public
+categories: [Segmentation, Measurement, IO]
+contributions: {}

@@ -1,0 +1,1 @@
+"""From a tree to regions: their order, edits, outlines and measurements."""

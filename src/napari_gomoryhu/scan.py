@@ -1,0 +1,217 @@
+"""An image together with the meaning of its axes, and the frames that methods work on."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from .arrays import Array, Bools
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """Where a grid of pixels lies. It has no channel axis, so labels share it with their image.
+
+    Attributes
+    ----------
+    axes
+        One of the letters T, Z, Y, X for each axis, in array order.
+    spacing
+        The step along each axis.
+    unit
+        The unit of the spatial steps, or `None` if they are not calibrated.
+    source
+        Whatever else a file or layer needs to put labels back in place, as JSON values.
+    """
+
+    axes: str
+    spacing: tuple[float, ...]
+    unit: str | None = None
+    source: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One 2D or 3D image, or a block of it.
+
+    Attributes
+    ----------
+    pixels
+        Shape `(*shape, channels)`, in the input's own dtype. It may be lazy; a `block` is not.
+    step
+        Voxel size in units of the finest axis.
+    maps
+        Optional arrays of shape `shape`, by name: `mask`, `boundary`, `probability`, `vertices`.
+    origin
+        Where this block starts in the whole frame.
+    """
+
+    pixels: Any
+    step: tuple[float, ...]
+    maps: Mapping[str, Any]
+    origin: tuple[int, ...]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.pixels.shape[:-1])
+
+    def block(self, window: Sequence[slice] = ()) -> Self:
+        """Read a window, by default all of the frame, into memory. It may be strided."""
+        index = tuple(window) or (slice(None),) * len(self.shape)
+        return replace(
+            self,
+            pixels=np.asarray(self.pixels[index]),
+            maps={name: np.asarray(values[index]) for name, values in self.maps.items()},
+            origin=tuple(at + (s.start or 0) for at, s in zip(self.origin, index, strict=True)),
+        )
+
+    def inside(self) -> Bools:
+        """Mark the pixels that are within the mask and finite in every channel."""
+        inside: Any = np.ones(self.shape, bool)
+        if self.pixels.dtype.kind == "f":
+            inside = np.isfinite(self.pixels).all(axis=-1)
+        return inside & (self.maps["mask"] != 0) if "mask" in self.maps else inside
+
+
+@dataclass(frozen=True)
+class Scan:
+    """What every method takes: pixels with channels last, their geometry, and optional maps."""
+
+    pixels: Any
+    geometry: Geometry
+    maps: Mapping[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls,
+        image: Any,
+        *,
+        axes: str | None = None,
+        channel_axis: int | None = None,
+        channel: int | None = None,
+        spacing: Sequence[float] | None = None,
+        **maps: Any,
+    ) -> "Scan":
+        """Check an array, or amend a `Scan`, without copying or reading its pixels.
+
+        Parameters
+        ----------
+        axes
+            A letter of T, Z, Y, X or C for each axis. Needed beyond three axes and a channel.
+        channel_axis
+            The axis that holds colours or channels, if `axes` has no C.
+        channel
+            Use this channel alone. By default all are combined.
+        spacing
+            Voxel size along each spatial axis, in array order.
+        **maps
+            Arrays on the same grid, such as `mask`. One without the time axis serves all times.
+        """
+        scan = image if isinstance(image, Scan) else cls._of_array(image, axes, channel_axis)
+        pixels, geometry = scan.pixels, scan.geometry
+        if channel is not None:
+            if not 0 <= channel < pixels.shape[-1]:
+                raise ValueError(
+                    f"There is no channel {channel}: channels run from 0 to {pixels.shape[-1] - 1}."
+                )
+            pixels = pixels[..., channel : channel + 1]
+        if spacing is not None:
+            geometry = _with_spacing(geometry, spacing)
+        fitted = {name: scan._fit(name, x) for name, x in maps.items() if x is not None}
+        return cls(pixels, geometry, {**scan.maps, **fitted})
+
+    @classmethod
+    def _of_array(cls, image: Any, axes: str | None, channel_axis: int | None) -> "Scan":
+        pixels = _as_array(image)
+        if pixels.dtype.kind not in "buif":
+            raise ValueError(f"The image must hold real numbers, not {pixels.dtype}.")
+        if pixels.ndim == 0 or 0 in pixels.shape:
+            raise ValueError(f"The image is empty: its shape is {pixels.shape}.")
+        letters = _name_axes(pixels.shape, axes, channel_axis)
+        pixels = (
+            np.moveaxis(pixels, letters.index("C"), -1) if "C" in letters else pixels[..., None]
+        )
+        letters = letters.replace("C", "")
+        return cls(pixels, Geometry(letters, (1.0,) * len(letters)))
+
+    def _fit(self, name: str, values: Any) -> Any:
+        values, time = _as_array(values), self.geometry.axes.find("T")
+        if time >= 0 and values.shape == self.shape[:time] + self.shape[time + 1 :]:
+            return np.broadcast_to(values[(slice(None),) * time + (None,)], self.shape)
+        if values.shape != self.shape:
+            raise ValueError(
+                f"The {name} has shape {values.shape}, but the image has shape {self.shape}."
+            )
+        return values
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of the grid, and so of the labels."""
+        return tuple(self.pixels.shape[:-1])
+
+    @property
+    def is_lazy(self) -> bool:
+        return not isinstance(self.pixels, np.ndarray)
+
+    def frames(self, slicewise: bool = False) -> Iterator[tuple[tuple[slice, ...], Frame]]:
+        """Yield each time point, or each slice of each, with its window in the grid.
+
+        A frame drops length-1 axes but keeps at least two, so write a result back with
+        `labels[window] = result.reshape(labels[window].shape)`.
+        """
+        axes, spacing = self.geometry.axes, self.geometry.spacing
+        stepped = [axis in ("TZ" if slicewise else "T") for axis in axes]
+        kept = [i for i, length in enumerate(self.shape) if length > 1 and not stepped[i]]
+        finest = min((spacing[i] for i in kept), default=1.0)
+        step = (1.0,) * (2 - len(kept)) + tuple(spacing[i] / finest for i in kept)
+        for at in np.ndindex(*(n if s else 1 for n, s in zip(self.shape, stepped, strict=True))):
+            index = (None,) * (2 - len(kept)) + tuple(
+                slice(None) if i in kept else start for i, start in enumerate(at)
+            )
+            window = tuple(slice(None) if i in kept else slice(a, a + 1) for i, a in enumerate(at))
+            maps = {name: values[index] for name, values in self.maps.items()}
+            yield window, Frame(self.pixels[index], step, maps, (0,) * len(step))
+
+
+def _as_array(values: Any) -> Array:
+    """Leave chunked arrays (Dask, Zarr) on disk, behind a Dask array."""
+    if getattr(values, "chunks", None) is None:
+        return np.asarray(values)
+    import dask.array as da
+
+    return da.asarray(values, chunks=values.chunks)
+
+
+def _name_axes(shape: tuple[int, ...], axes: str | None, channel_axis: int | None) -> str:
+    ndim = len(shape)
+    if channel_axis is not None and not -ndim <= channel_axis < ndim:
+        raise ValueError(f"channel_axis {channel_axis} does not exist in shape {shape}.")
+    letters = list(axes.upper()) if axes else list("ZYX")[-(ndim - (channel_axis is not None)) :]
+    if channel_axis is not None and "C" not in letters:
+        letters.insert(channel_axis % ndim, "C")
+    if axes is None and len(letters) < ndim:
+        raise ValueError(
+            f"Which axis of shape {shape} is time, and which holds channels? "
+            "Name the axes with the letters T, C, Z, Y and X, as in TZYX."
+        )
+    named = set(letters)
+    if not (len(letters) == len(named) == ndim and named <= set("TCZYX") and named & set("ZYX")):
+        raise ValueError(
+            f"Shape {shape} needs {ndim} different axis letters out of T, C, Z, Y and X, "
+            f"not {''.join(letters)}."
+        )
+    return "".join(letters)
+
+
+def _with_spacing(geometry: Geometry, spacing: Sequence[float]) -> Geometry:
+    spatial = [i for i, axis in enumerate(geometry.axes) if axis != "T"]
+    sizes = np.asarray(spacing, float)
+    if sizes.shape != (len(spatial),) or not np.all(np.isfinite(sizes) & (sizes > 0)):
+        raise ValueError(
+            f"The spacing must be {len(spatial)} positive numbers, one for each spatial axis, "
+            f"not {spacing}."
+        )
+    steps = np.array(geometry.spacing)
+    steps[spatial] = sizes
+    return replace(geometry, spacing=tuple(steps.tolist()))

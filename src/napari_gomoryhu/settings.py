@@ -1,0 +1,126 @@
+"""Validated settings. Titles and descriptions become flags, labels and tooltips.
+
+This module imports no numerical library, so that the command line's help is instant.
+"""
+
+from typing import Any, Literal, Self, TypeAlias
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+Preset: TypeAlias = Literal["general", "nuclei", "membranes", "mri", "paper"]
+
+
+class MethodSettings(BaseModel):
+    """What the settings of every method have in common. `None` means "estimate it"."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, ser_json_inf_nan="strings"
+    )
+
+    slicewise: bool = Field(
+        False,
+        title="Slice by slice",
+        description="Treat each slice of a stack as an image of its own, not as part of a volume.",
+    )
+
+    @classmethod
+    def of(cls, **values: Any) -> Self:
+        """Validate `values`, with a one-line error that names the setting at fault."""
+        try:
+            return cls(**values)
+        except ValidationError as error:
+            faults = [
+                f"{'.'.join(map(str, fault['loc'])) or 'settings'}: {fault['msg']}"
+                for fault in error.errors()
+            ]
+            raise ValueError("Invalid setting. " + "; ".join(faults)) from None
+
+    def filled(self, **estimates: Any) -> Self:
+        """Return a copy in which each setting that is still `None` takes its estimate."""
+        missing = {name: value for name, value in estimates.items() if getattr(self, name) is None}
+        return self.of(**(dict(self) | missing))
+
+
+class Settings(MethodSettings):
+    """Settings of `segment`. The preset supplies or estimates each one left at `None`."""
+
+    preset: Preset = Field(
+        "general",
+        title="What is in it",
+        description="general: any grey or colour image. nuclei: bright objects on a dark "
+        "background. membranes: cells within bright ridges. mri: brain scans. "
+        "paper: Wu and Leahy's original recipe.",
+    )
+    object_size: float | None = Field(
+        None,
+        gt=0,
+        title="Object size",
+        description="Typical diameter of an object, in pixels of the finest axis. "
+        "Raising it gives fewer, larger regions.",
+    )
+    k: int | None = Field(
+        None,
+        ge=1,
+        title="Regions (K)",
+        description="Number of regions shown first. Raising it splits more of them.",
+    )
+    scale: float | None = Field(
+        None,
+        ge=0,
+        le=64,
+        title="Smoothing scale",
+        description="Width of the smoothing, in pixels of the finest axis. "
+        "Raising it ignores more noise and fine detail.",
+    )
+    sigma: float | None = Field(
+        None,
+        gt=0,
+        title="Edge contrast (sigma)",
+        description="Contrast at which an edge starts to block the flow. "
+        "Raising it lets more flow through weak edges, so that a border's length counts for more.",
+    )
+    min_size: int | None = Field(
+        None,
+        ge=0,
+        title="Minimum size",
+        description="Smallest region, in pixels or voxels. Raising it merges more fragments.",
+    )
+    invert: bool = Field(
+        False,
+        title="Invert",
+        description="The objects or membranes are dark, as in electron microscopy.",
+    )
+    vertices: Literal["basins", "pixels"] | None = Field(
+        None,
+        title="Vertices",
+        description="What the graph joins: small automatic basins (fast) or single pixels.",
+    )
+    order: Literal["salience", "flow"] | None = Field(
+        None,
+        title="Order of cuts",
+        description="salience: weigh each cut's flow by the regions it parts. "
+        "flow: lightest first, which is optimal but peels off specks.",
+    )
+    threshold: float | None = Field(
+        None,
+        gt=0,
+        allow_inf_nan=True,
+        title="Flow threshold",
+        description="Vertices joined by at least this flow are never parted. "
+        "Raising it keeps finer regions and takes longer.",
+    )
+    prior_weight: float = Field(
+        1.0,
+        ge=0,
+        le=4,
+        title="Prior weight",
+        description="Trust in the boundary or probability layer. "
+        "Raising it makes borders follow that layer more closely.",
+    )
+    delta: float = Field(
+        7.0,
+        ge=0,
+        title="Edge mask centre (delta)",
+        description="paper preset: weight of the pixel pair itself in the edge mask. "
+        "Raising it gives thinner but noisier edges.",
+    )

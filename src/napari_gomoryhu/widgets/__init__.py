@@ -1,0 +1,1 @@
+"""All that imports napari or Qt. No algorithms live here."""
