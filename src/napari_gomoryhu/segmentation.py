@@ -11,7 +11,7 @@ from .regions.hierarchy import Hierarchy
 from .regions.lookup import relabel
 from .regions.table import RegionTable
 from .scan import Scan
-from .settings import MethodSettings
+from .settings.base import MethodSettings
 
 
 @dataclass(eq=False, repr=False)

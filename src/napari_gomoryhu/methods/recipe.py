@@ -1,13 +1,14 @@
 """What a preset of `segment` provides."""
 
 from dataclasses import dataclass
+from pkgutil import resolve_name
 from typing import Protocol
 
 from ..arrays import Bools, Floats
 from ..regions.hierarchy import Ranking
 from ..regions.nodes import Nodes
 from ..scan import Frame
-from ..settings import Settings
+from ..settings.segment import Settings
 
 
 @dataclass(frozen=True)
@@ -57,3 +58,9 @@ class Recipe(Protocol):
     def rank(self, nodes: Nodes) -> Ranking:
         """Order the cuts by salience, and say where the default partition lies."""
         ...
+
+
+def fit_recipe(frame: Frame, settings: Settings) -> Recipe:
+    """Fit the preset that the settings name: class `Nuclei` in `presets/nuclei.py`, and so on."""
+    name = settings.preset
+    return resolve_name(f"{__package__}.presets.{name}:{name.title()}")(frame, settings)

@@ -1,44 +1,12 @@
-"""Validated settings. Titles and descriptions become flags, labels and tooltips.
+"""Settings of the Gomory-Hu segmentation."""
 
-This module imports no numerical library, so that the command line's help is instant.
-"""
+from typing import Literal, TypeAlias
 
-from typing import Any, Literal, Self, TypeAlias
+from pydantic import Field
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from .base import MethodSettings
 
 Preset: TypeAlias = Literal["general", "nuclei", "membranes", "mri", "paper"]
-
-
-class MethodSettings(BaseModel):
-    """What the settings of every method have in common. `None` means "estimate it"."""
-
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", allow_inf_nan=False, ser_json_inf_nan="strings"
-    )
-
-    slicewise: bool = Field(
-        False,
-        title="Slice by slice",
-        description="Treat each slice of a stack as an image of its own, not as part of a volume.",
-    )
-
-    @classmethod
-    def of(cls, **values: Any) -> Self:
-        """Validate `values`, with a one-line error that names the setting at fault."""
-        try:
-            return cls(**values)
-        except ValidationError as error:
-            faults = [
-                f"{'.'.join(map(str, fault['loc'])) or 'settings'}: {fault['msg']}"
-                for fault in error.errors()
-            ]
-            raise ValueError("Invalid setting. " + "; ".join(faults)) from None
-
-    def filled(self, **estimates: Any) -> Self:
-        """Return a copy in which each setting that is still `None` takes its estimate."""
-        missing = {name: value for name, value in estimates.items() if getattr(self, name) is None}
-        return self.of(**(dict(self) | missing))
 
 
 class Settings(MethodSettings):

@@ -1,0 +1,120 @@
+"""The borders between regions: a region adjacency graph as flat arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats, Ints, kernel
+from .grid import face_areas, strides
+
+
+@dataclass(frozen=True)
+class Borders:
+    """One row for each pair of regions that touch.
+
+    Attributes
+    ----------
+    ends
+        Shape `(m, 2)`, the lower region first.
+    sums
+        Shape `(m, 3)`: the columns `capacity`, `area` and `relief`.
+    """
+
+    ends: Ints
+    sums: Floats
+
+    @property
+    def capacity(self) -> Floats:
+        """The sum of the capacities of the arcs across the border."""
+        return self.sums[:, 0]
+
+    @property
+    def area(self) -> Floats:
+        """Length or area, in pixels of the finest axis."""
+        return self.sums[:, 1]
+
+    @property
+    def relief(self) -> Floats:
+        """The relief on the higher side of each face, integrated over the area."""
+        return self.sums[:, 2]
+
+    @classmethod
+    def of(
+        cls,
+        region: Ints,
+        count: int,
+        capacities: Floats,
+        step: Sequence[float],
+        relief: Floats | None = None,
+    ) -> "Borders":
+        """Add up the arcs of a sealed grid graph between regions `0..count - 1`."""
+        flat = np.ascontiguousarray(region, np.int32).ravel()
+        heights = np.empty(0, np.float32) if relief is None else relief.astype(np.float32).ravel()
+        parts = []
+        for face, stride, area in zip(
+            capacities.reshape(region.ndim, -1),
+            strides(region.shape),
+            face_areas(step),
+            strict=True,
+        ):
+            pixels = np.flatnonzero((flat[:-stride] != flat[stride:]) & (face[:-stride] > 0))
+            # A batch at a time, so that the faces of a volume are never all listed at once.
+            for batch in np.array_split(pixels, 1 + len(pixels) // 2**18):
+                faces = cls(np.empty((len(batch), 2), np.int32), np.zeros((len(batch), 3)))
+                _describe_faces(batch, stride, area, flat, heights, faces.ends, faces.sums)
+                faces.sums[:, 0] = face[batch]
+                parts.append(faces._summed(count))
+        return cls.concatenate(parts)._summed(count)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Borders"]) -> "Borders":
+        return cls(np.concatenate([p.ends for p in parts]), np.concatenate([p.sums for p in parts]))
+
+    def merged(self, group: Ints, count: int) -> "Borders":
+        """Return the borders between groups `0..count - 1`, leaving out negative groups."""
+        return Borders(group.astype(np.int32, copy=False)[self.ends], self.sums)._summed(count)
+
+    def _summed(self, count: int) -> "Borders":
+        first = np.full(count, -1, np.int32)
+        following, row = np.empty(len(self.ends), np.int32), first.copy()
+        ends, sums = np.empty_like(self.ends), np.empty_like(self.sums)
+        kept = _sum_parallel(self.ends, self.sums, first, following, row, ends, sums)
+        return Borders(ends[:kept].copy(), sums[:kept].copy())
+
+
+@kernel
+def _describe_faces(
+    pixels: Ints, stride: int, area: float, region: Ints, relief: Floats, ends: Ints, sums: Floats
+) -> None:
+    for index in range(len(pixels)):
+        pixel = pixels[index]
+        ends[index, 0], ends[index, 1] = region[pixel], region[pixel + stride]
+        sums[index, 1] = area
+        if len(relief):
+            sums[index, 2] = np.float32(area * max(relief[pixel], relief[pixel + stride]))
+
+
+@kernel
+def _sum_parallel(
+    pairs: Ints, values: Floats, first: Ints, following: Ints, row: Ints, ends: Ints, sums: Floats
+) -> int:
+    """Chain the pairs by their lower end, then give each higher end one row per chain."""
+    for index in range(len(pairs) - 1, -1, -1):
+        low = min(pairs[index, 0], pairs[index, 1])
+        if low >= 0 and pairs[index, 0] != pairs[index, 1]:
+            following[index], first[low] = first[low], index
+    kept = 0
+    for low in range(len(first)):
+        start, index = kept, first[low]
+        while index >= 0:
+            high = max(pairs[index, 0], pairs[index, 1])
+            if row[high] < start:
+                row[high], ends[kept, 0], ends[kept, 1] = kept, low, high
+                for column in range(values.shape[1]):
+                    sums[kept, column] = 0
+                kept += 1
+            for column in range(values.shape[1]):
+                sums[row[high], column] += values[index, column]
+            index = following[index]
+    return kept

@@ -1,0 +1,133 @@
+"""Run a method on each time point or slice of a scan, and put the results together."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Ints
+from ..cuts.tree import CutTree
+from ..limits import require_memory
+from ..progress import Progress, portion
+from ..regions.hierarchy import Hierarchy
+from ..regions.table import RegionTable
+from ..scan import Frame, Scan
+from ..segmentation import Segmentation
+from ..settings.base import MethodSettings
+
+_SCAN_OPTIONS = ("axes", "channel_axis", "channel", "spacing", "mask")
+_MAX_PIXELS = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class FrameResult:
+    """The hierarchy of one frame. The attributes are those of a `Segmentation`."""
+
+    settings: MethodSettings
+    node: Any
+    leaf_of_node: Ints
+    hierarchy: Hierarchy
+    table: RegionTable
+    tree: CutTree | None = None
+
+
+def read_options(image: Any, options: dict[str, Any], **maps: Any) -> tuple[Scan, dict[str, Any]]:
+    """Split a method's keywords into its `Scan` and the values of its settings."""
+    layout = {name: value for name, value in options.items() if name in _SCAN_OPTIONS}
+    rest = {name: value for name, value in options.items() if name not in layout}
+    return Scan.of(image, **layout, **maps), rest
+
+
+def require_room(frame: Frame, bytes_per_pixel: float) -> None:
+    """Refuse a frame that cannot be worked on in memory."""
+    pixels, job = int(np.prod(frame.shape, dtype=np.int64)), f"An image of shape {frame.shape}"
+    require_memory(pixels * bytes_per_pixel, job)
+    if pixels > _MAX_PIXELS:
+        raise MemoryError(f"{job} is past the limit of {_MAX_PIXELS:,} pixels held in memory.")
+
+
+def label_frames(
+    scan: Scan, slicewise: bool, label: Callable[[Frame, Progress], Ints], progress: Progress
+) -> Ints:
+    """Label each frame on its own, and return the labels on the scan's grid."""
+    frames = list(scan.frames(slicewise))
+    require_memory(4 * np.prod(scan.shape, dtype=float), f"Labels of shape {scan.shape}")
+    labels = np.empty(scan.shape, np.int32)
+    for index, (window, frame) in enumerate(frames):
+        found = label(frame, portion(progress, index, len(frames)))
+        labels[window] = found.reshape(labels[window].shape)
+    return labels
+
+
+def segment_frames(
+    scan: Scan,
+    method: str,
+    settings: MethodSettings,
+    solve: Callable[[Frame, Progress], FrameResult],
+    progress: Progress,
+) -> Segmentation:
+    """Solve each frame on its own. No region spans two frames, and labels are unique over all."""
+    frames = list(scan.frames(settings.slicewise))
+    parts = [solve(f, portion(progress, i, len(frames))) for i, (_, f) in enumerate(frames)]
+    windows = [window for window, _ in frames]
+    tables = [_placed(p.table, w, scan.shape) for p, w in zip(parts, windows, strict=True)]
+    if len(parts) == 1:
+        (part,) = parts
+        node = part.node.reshape(scan.shape)
+        tree = part.tree and replace(part.tree, node=node)
+        return Segmentation(
+            scan, method, part.settings, node, part.leaf_of_node, part.hierarchy, tables[0], tree
+        )
+
+    hierarchy, numbers = Hierarchy.stack([part.hierarchy for part in parts])
+    leaves = [new[part.leaf_of_node[:-1]] for part, new in zip(parts, numbers, strict=True)]
+    starts = np.cumsum([0, *map(len, leaves)]).tolist()
+    node = _mosaic(parts, starts, windows, scan.shape)
+    table = RegionTable.concatenate(tables).merged(np.concatenate(numbers), hierarchy.max_k + 1)
+    leaf_of_node = np.concatenate([*leaves, [0]]).astype(np.int32)
+    tree = _joined_tree(parts, starts, node)
+    # Estimates differ from frame to frame, so the record keeps only those on which all agree.
+    first = dict(parts[0].settings)
+    agreed = {k: v for k, v in first.items() if all(getattr(p.settings, k) == v for p in parts)}
+    settings = settings.filled(**agreed)
+    return Segmentation(scan, method, settings, node, leaf_of_node, hierarchy, table, tree)
+
+
+def _placed(table: RegionTable, window: Sequence[slice], shape: Sequence[int]) -> RegionTable:
+    """Restate a frame's coordinates on the scan's grid."""
+    kept = [axis for axis, span in enumerate(window) if span.stop is None]
+    corner = np.array([span.start or 0 for span in window], np.int32)
+    position = table.size[:, None] * corner.astype(float)
+    low = np.tile(corner, (len(table.size), 1))
+    high = low + 1
+    for full, own in ((position, table.position), (low, table.low), (high, table.high)):
+        full[:, kept] = own[:, own.shape[1] - len(kept) :]
+    return replace(table, position=position, low=low, high=high)
+
+
+def _mosaic(
+    parts: Sequence[FrameResult],
+    starts: Sequence[int],
+    windows: Sequence[Sequence[slice]],
+    shape: Sequence[int],
+) -> Any:
+    """Lay the frames' node images on the scan's grid, with node numbers running on."""
+    own = [n if span.stop is None else 1 for span, n in zip(windows[0], shape, strict=True)]
+    blocks = np.empty(len(parts), object)
+    for index, part in enumerate(parts):
+        shifted = np.where(part.node < 0, part.node, part.node + np.int32(starts[index]))
+        blocks[index] = shifted.reshape(own)
+    return np.block(blocks.reshape(np.floor_divide(shape, own)).tolist())
+
+
+def _joined_tree(parts: Sequence[FrameResult], starts: Sequence[int], node: Any) -> CutTree | None:
+    trees = [part.tree for part in parts if part.tree is not None]
+    if not trees:
+        return None
+    roots = np.unique(starts)[1:-1]
+    arcs = [np.c_[0 * roots, roots], *(t.arcs + s for t, s in zip(trees, starts, strict=False))]
+    flows = np.concatenate([np.zeros(len(roots)), *(tree.flows for tree in trees)])
+    order = np.argsort(flows, kind="stable")
+    threshold = min(tree.threshold for tree in trees)
+    return CutTree(node, np.concatenate(arcs)[order].astype(np.int32), flows[order], threshold)

@@ -1,0 +1,134 @@
+"""Segmentation by an exact Gomory-Hu cut tree (Wu and Leahy, 1993)."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ..arrays import Floats
+from ..cuts.builder import build_tree
+from ..graphs import grid
+from ..progress import Progress, silent
+from ..regions.lookup import relabel
+from ..regions.nodes import Nodes
+from ..scan import Frame, Scan
+from ..segmentation import Segmentation
+from ..settings.segment import Preset, Settings
+from .frames import FrameResult, read_options, require_room, segment_frames
+from .recipe import Recipe, fit_recipe
+from .stages import CapacityFunction, arrange, gather_vertices, join_vertices, pixel_graph
+
+BYTES_PER_PIXEL = 100
+
+
+def segment(
+    image: Any,
+    preset: Preset = "general",
+    *,
+    boundary: Any = None,
+    probability: Any = None,
+    capacity: CapacityFunction | None = None,
+    progress: Progress = silent,
+    **options: Any,
+) -> Segmentation:
+    """Find every nested segmentation of a 2D or 3D image.
+
+    Parameters
+    ----------
+    image
+        An array or a `Scan`. It is never changed, and non-finite pixels are left out.
+    preset
+        What is in the image: `general`, `nuclei`, `membranes`, `mri` or `paper`.
+    boundary, probability
+        Prior knowledge on the image's grid, from 0 to 1: that a pixel lies on a border, or that it
+        belongs to an object.
+    capacity
+        Your own capacity function, in place of the preset's.
+    **options
+        `axes`, `channel_axis`, `channel`, `spacing` and `mask`, as in `Scan.of`, and any field of
+        `Settings`. `vertices` may also be a label image, whose regions are then the vertices.
+
+    Examples
+    --------
+    >>> halves = np.repeat([[0, 0, 0, 200, 200]], 4, axis=0).astype(np.uint8)
+    >>> segment(halves, "paper", min_size=0).labels(k=2)[0].tolist()
+    [1, 1, 1, 2, 2]
+    """
+    scan, settings = _read(image, preset, options, boundary=boundary, probability=probability)
+
+    def solve(frame: Frame, report: Progress) -> FrameResult:
+        report("Estimating settings", 0.0)
+        require_room(frame, BYTES_PER_PIXEL)
+        recipe = fit_recipe(frame, settings)
+        return _solve(recipe, frame.block(), capacity, report)
+
+    return segment_frames(scan, "segment", settings, solve, progress)
+
+
+def capacity_graph(image: Any, preset: Preset = "general", **options: Any) -> sparse.csr_array:
+    """Return the preset's capacities between pixels in raster order, for `cut_tree`."""
+    return grid.to_sparse(face_capacities(image, preset, **options))
+
+
+def face_capacities(
+    image: Any,
+    preset: Preset = "general",
+    *,
+    capacity: CapacityFunction | None = None,
+    **options: Any,
+) -> Floats:
+    """Return capacities of shape `(ndim, *shape)`, from each pixel to the next along each axis."""
+    priors = {name: options.pop(name, None) for name in ("boundary", "probability")}
+    scan, settings = _read(image, preset, options, **priors)
+    faces = np.zeros((len(scan.shape), *scan.shape))
+    for window, frame in scan.frames(settings.slicewise):
+        require_room(frame, BYTES_PER_PIXEL)
+        own = pixel_graph(fit_recipe(frame, settings), frame.block(), capacity).capacities
+        kept = [axis for axis, span in enumerate(window) if span.stop is None]
+        for axis, face in zip(kept[::-1], own[::-1], strict=False):
+            faces[axis][window] = face.reshape(faces[axis][window].shape)
+    return faces
+
+
+def edge_strength(image: Any, preset: Preset = "general", **options: Any) -> Floats:
+    """Return an image of what blocks the flow: minus the log of each pixel's weakest capacity."""
+    faces = face_capacities(image, preset, **options)
+    return -np.log(faces.min(axis=0, where=faces > 0, initial=1.0)).astype(np.float32)
+
+
+def _read(
+    image: Any, preset: Preset, options: dict[str, Any], **maps: Any
+) -> tuple[Scan, Settings]:
+    if not isinstance(options.get("vertices"), str | None):
+        maps["vertices"] = options.pop("vertices")
+    scan, values = read_options(image, options, **maps)
+    return scan, Settings.of(preset=preset, **values)
+
+
+def _solve(
+    recipe: Recipe, block: Frame, capacity: CapacityFunction | None, progress: Progress
+) -> FrameResult:
+    progress("Finding edges", 0.1)
+    fields = pixel_graph(recipe, block, capacity)
+    join_vertices(recipe, block, fields)
+    progress("Condensing the graph", 0.4)
+    vertices = gather_vertices(recipe, block, fields)
+    del fields
+
+    progress("Building the cut tree", 0.6)
+    table, borders = vertices.table, vertices.borders
+    threshold = recipe.settings.value("threshold")
+    tree = build_tree(len(table.size), borders.ends, borders.capacity, threshold)
+    if len(table.size) > tree.node_count:
+        table = table.merged(tree.node, tree.node_count)
+        borders = borders.merged(tree.node, tree.node_count)
+        relabel(vertices.vertex, np.append(tree.node, -1), out=vertices.vertex)
+
+    progress("Ordering the cuts", 0.9)
+    hierarchy, leaf = arrange(recipe, Nodes(table, borders, tree.arcs, tree.flows, block.step))
+    if recipe.settings.k is not None:
+        hierarchy = replace(hierarchy, default_k=min(recipe.settings.k, hierarchy.max_k))
+    table = table.merged(leaf, hierarchy.max_k + 1)
+    tree = replace(tree, node=vertices.vertex)
+    return FrameResult(recipe.settings, vertices.vertex, leaf, hierarchy, table, tree)

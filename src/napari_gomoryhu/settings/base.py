@@ -1,0 +1,42 @@
+"""What the settings of all methods share."""
+
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+
+class MethodSettings(BaseModel):
+    """Frozen, validated settings. `None` means "estimate it"."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, ser_json_inf_nan="strings"
+    )
+
+    slicewise: bool = Field(
+        False,
+        title="Slice by slice",
+        description="Treat each slice of a stack as an image of its own, not as part of a volume.",
+    )
+
+    @classmethod
+    def of(cls, **values: Any) -> Self:
+        """Validate `values`, with a one-line error that names the setting at fault."""
+        try:
+            return cls(**values)
+        except ValidationError as error:
+            faults = [
+                f"{'.'.join(map(str, fault['loc'])) or 'settings'}: {fault['msg']}"
+                for fault in error.errors()
+            ]
+            raise ValueError("Invalid setting. " + "; ".join(faults)) from None
+
+    def filled(self, **estimates: Any) -> Self:
+        """Return a copy in which each setting that is still `None` takes its estimate."""
+        missing = {name: value for name, value in estimates.items() if getattr(self, name) is None}
+        return self.of(**(dict(self) | missing))
+
+    def value(self, name: str) -> Any:
+        """Return a setting that has been given or `filled` by now."""
+        if (value := getattr(self, name)) is None:
+            raise RuntimeError(f"The setting {name} has not been estimated yet.")
+        return value
