@@ -1,0 +1,49 @@
+"""The worker process: it makes each call that arrives on stdin, and answers on stdout."""
+
+import os
+import sys
+import traceback
+import warnings
+from contextlib import suppress
+from functools import partial
+from typing import IO
+
+from . import wire
+
+
+def serve() -> None:
+    # Keep the pipes private, so that a stray print or a process of ours cannot touch them.
+    calls, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    sys.path[:] = wire.receive(calls)
+    with suppress(EOFError, BrokenPipeError, KeyboardInterrupt):
+        while calls.peek(1):
+            _answer(calls, replies)
+
+
+def describe(error: Exception) -> str:
+    """Put an error in one line for the user. An unforeseen one also prints its traceback."""
+    if isinstance(error, ValueError | MemoryError | OSError):
+        return str(error) or "There is not enough memory. Crop or downsample the image."
+    traceback.print_exception(error)
+    return f"Unexpected {type(error).__name__}: {error}"
+
+
+def _answer(calls: IO[bytes], replies: IO[bytes]) -> None:
+    def progress(stage: str, done: float) -> None:
+        wire.send(replies, ("progressed", stage, float(done)))
+
+    try:
+        call: partial[object] = wire.receive(calls)
+        with warnings.catch_warnings(record=True) as caught:
+            value = call(progress=progress)
+        for text in {str(w.message): w for w in caught if issubclass(w.category, UserWarning)}:
+            wire.send(replies, ("warned", text))
+        wire.send(replies, ("returned", value), wire.inputs_of(call))
+    except Exception as error:
+        wire.send(replies, ("failed", describe(error)))
+
+
+if __name__ == "__main__":
+    serve()

@@ -1,0 +1,186 @@
+"""The frame of every widget that runs a method: a scrolling form above Run and its progress."""
+
+import inspect
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from napari.components import ViewerModel
+from qtpy.QtCore import QEvent, QSize, Qt
+from qtpy.QtWidgets import (
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QProgressBar,
+    QPushButton,
+    QScrollArea,
+    QVBoxLayout,
+    QWidget,
+)
+
+from .child.serve import describe
+from .worker import WORKER, Job
+
+_WIDTH = 340
+_BAR_STEPS = 1000
+_WARMING = "Getting ready. The very first time, this compiles for some seconds."
+
+
+class RunDock(QWidget):
+    """Runs one job at a time in the worker, which lives for as long as such a dock is open.
+
+    A subclass `add`s its form, and implements `make_job` and perhaps `warm_up_job`.
+    """
+
+    def __init__(self, napari_viewer: ViewerModel) -> None:
+        super().__init__()
+        # napari hands plugins a proxy, whose layers are never the layers themselves.
+        self.viewer: Any = inspect.unwrap(napari_viewer)  # type: ignore[arg-type]
+        self.job: Job | None = None
+        self.warming: Job | None = None
+        self._warnings: list[str] = []
+        self._endings: list[Callable[[], None]] = []
+        self.destroyed.connect(partial(_call_all, self._endings))
+
+        self.run_button = QPushButton("Run")
+        self.run_button.clicked.connect(self._run_or_cancel)
+        self.buttons = QHBoxLayout()
+        self.buttons.addWidget(self.run_button, 2)
+        self.bar = QProgressBar()
+        self.bar.setTextVisible(False)
+        self.bar.setFixedHeight(6)
+        self.status = QLabel()
+        self.status.setTextFormat(Qt.TextFormat.PlainText)
+        self.status.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.status.setWordWrap(True)
+        self.status.setMinimumWidth(1)  # a long layer name must not widen the dock
+
+        self._page = QWidget()
+        self._form = QVBoxLayout(self._page)
+        self._form.setContentsMargins(0, 0, 0, 0)
+        self._form.addStretch()
+        scroll = QScrollArea()
+        scroll.setWidget(self._page)
+        scroll.setWidgetResizable(True)
+        scroll.setFrameShape(QFrame.Shape.NoFrame)
+        scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(6, 4, 6, 4)
+        layout.setSpacing(4)
+        layout.addWidget(scroll)
+        layout.addLayout(self.buttons)
+        layout.addWidget(self.bar)
+        layout.addWidget(self.status)
+        self.setMinimumWidth(_WIDTH)
+
+    def make_job(self) -> Job:
+        """Read the form into a job that is not started yet. Raise `ValueError` for bad input."""
+        raise NotImplementedError
+
+    def warm_up_job(self) -> Job | None:
+        """Return a tiny background job that compiles or loads what Run will need."""
+        return None
+
+    def add(self, *widgets: QWidget) -> None:
+        for widget in widgets:
+            self._form.insertWidget(self._form.count() - 1, widget)
+
+    def run(self, make_job: Callable[[], Job] | None = None) -> None:
+        """Start a job, unless one is running. What goes wrong is said below the button."""
+        if self.job:
+            return
+        self._warnings.clear()
+        try:
+            job = (make_job or self.make_job)()
+        except (ValueError, MemoryError, OSError) as error:
+            self.complain(describe(error))
+            return
+        job.progressed.connect(self._show_progress)
+        job.warned.connect(self._note_warning)
+        job.failed.connect(self.complain)
+        job.finished.connect(self._job_finished)
+        self.job = job.start()
+        self.run_button.setText("Cancel")
+        if not self.warming:
+            self.say("Starting")
+        self._show_activity()
+
+    def cancel(self) -> None:
+        if self.job:
+            self.job.cancel()
+            self.say("Cancelled.")
+            self.warm_up()
+
+    def warm_up(self) -> None:
+        if self._endings and not self.warming and (job := self.warm_up_job()):
+            job.finished.connect(self._warmed_up)
+            self.warming = job.start()
+            self._show_activity()
+
+    def say(self, text: str) -> None:
+        self.status.setStyleSheet("")
+        self.status.setText(" ".join([text, *self._warnings]))
+
+    def complain(self, text: str) -> None:
+        self.status.setStyleSheet("color: #e8693c")  # legible on both themes
+        self.status.setText(text)
+
+    def sizeHint(self) -> QSize:
+        below = self.run_button.sizeHint().height() + 2 * self.fontMetrics().height() + 26
+        return QSize(_WIDTH, self._page.sizeHint().height() + below)
+
+    def event(self, event: Any) -> bool:
+        # Closing a dock only takes its widget out of the window.
+        if event.type() == QEvent.Type.ParentChange and self.parent() is None:
+            self.shut()
+        elif event.type() == QEvent.Type.Show and not self._endings:
+            self._endings += [self._cancel_jobs, WORKER.hold()]
+            self.warm_up()
+        return super().event(event)
+
+    def shut(self) -> None:
+        """Cancel all work, and let the worker go."""
+        self._cancel_jobs()
+        _call_all(self._endings)
+
+    def _cancel_jobs(self) -> None:
+        for job in (self.job, self.warming):
+            with suppress(RuntimeError):  # the job may have gone with the application
+                if job:
+                    job.cancel()
+
+    def _run_or_cancel(self) -> None:
+        self.cancel() if self.job else self.run()
+
+    def _note_warning(self, text: str) -> None:
+        self._warnings.append(text)
+
+    def _show_progress(self, stage: str, done: float) -> None:
+        self.say(stage)
+        self.bar.setRange(0, _BAR_STEPS)
+        self.bar.setValue(round(done * _BAR_STEPS))
+
+    def _job_finished(self) -> None:
+        self.job = None
+        with suppress(RuntimeError):  # the window may be closing
+            self.run_button.setText("Run")
+            self._show_activity()
+
+    def _warmed_up(self) -> None:
+        self.warming = None
+        with suppress(RuntimeError):
+            if self.status.text() == _WARMING:
+                self.say("Starting" if self.job else "")
+            self._show_activity()
+
+    def _show_activity(self) -> None:
+        if self.warming and (self.job or not self.status.text()):
+            self.say(_WARMING)
+        self.bar.setRange(0, 0 if self.job or self.warming else _BAR_STEPS)
+        self.bar.reset()
+
+
+def _call_all(endings: list[Callable[[], None]], *_: object) -> None:
+    while endings:
+        endings.pop(0)()

@@ -1,0 +1,158 @@
+"""Forms made from settings models, and the choice of a layer."""
+
+from collections.abc import Callable, Iterable
+from html import escape
+from types import UnionType
+from typing import Any, Literal, Union, get_args, get_origin
+
+from magicgui.widgets import CheckBox, ComboBox, Container, LineEdit, Widget
+from napari.components import ViewerModel
+from napari.layers import Layer
+from pydantic.fields import FieldInfo
+from qtpy.QtWidgets import QComboBox
+from superqt import QCollapsible
+
+from ..settings.base import MethodSettings
+
+_AUTO = "auto"
+
+
+class SettingsForm:
+    """One magicgui widget per field of a settings model, to be laid out in any groups.
+
+    Numbers are typed as text, because a spin box rounds them and has no way to say "auto".
+    """
+
+    def __init__(self, model: type[MethodSettings]) -> None:
+        self.model = model
+        self.fields = {name: _editor(name, field) for name, field in model.model_fields.items()}
+
+    def __getitem__(self, name: str) -> Any:
+        return self.fields[name]
+
+    def without(self, *names: str) -> list[Widget]:
+        return [editor for name, editor in self.fields.items() if name not in names]
+
+    def settings(self) -> MethodSettings:
+        """Validate what the form holds. An empty field takes its default."""
+        values = {}
+        for name, editor in self.fields.items():
+            value = editor.value
+            if isinstance(editor, LineEdit):
+                value = value.strip().lower().removeprefix(_AUTO) or None
+                if value and _takes_many(self.model.model_fields[name]):
+                    value = value.replace(",", " ").split()
+            if value is not None:
+                values[name] = value
+        return self.model.of(**values)
+
+    def show_estimates(self, used: MethodSettings | None) -> None:
+        """Show, in each field left on "auto", the value that a run settled on."""
+        for name, editor in self.fields.items():
+            if self.model.model_fields[name].default is None:
+                estimate = getattr(used, name, None)
+                known = estimate is not None and editor.value in (None, "")
+                text = f"{_AUTO} ({_text(estimate)})" if known else _AUTO
+                if isinstance(editor, LineEdit):
+                    editor.native.setPlaceholderText(text)
+                else:
+                    editor.native.setItemText(0, text)
+
+
+class Choice(ComboBox):
+    """A drop-down list that keeps its value while its entries change, and never widens a dock.
+
+    `entries` returns pairs of a text and a value.
+    """
+
+    def __init__(self, entries: Callable[[], list[tuple[str, Any]]], **options: Any) -> None:
+        super().__init__(choices=lambda _: entries(), **options)
+        self.native.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.native.setMinimumContentsLength(8)
+
+    def reset_choices(self, *_: Any) -> None:
+        before = self.value
+        with self.changed.blocked():
+            super().reset_choices()
+            if before in self.choices:
+                self.value = before
+        if self.value != before:
+            self.changed.emit(self.value)
+
+
+def layer_choice(
+    viewer: ViewerModel,
+    kinds: type[Layer] | tuple[type[Layer], ...],
+    label: str,
+    tooltip: str,
+    *,
+    optional: bool = False,
+) -> Choice:
+    """List the viewer's layers of some kinds, as they come, go and are renamed."""
+
+    def entries() -> list[tuple[str, Any]]:
+        layers = [(layer.name, layer) for layer in viewer.layers if isinstance(layer, kinds)]
+        return [("(none)", None), *layers] if optional else layers
+
+    choice = Choice(entries, label=label, tooltip=wrapped(tooltip))
+    events = viewer.layers.events
+    for event in (events.inserted, events.removed, events.renamed):
+        event.connect(choice.reset_choices)
+    if not optional and isinstance(viewer.layers.selection.active, kinds):
+        choice.value = viewer.layers.selection.active
+    return choice
+
+
+def rows(editors: Iterable[Widget]) -> Container:
+    """Stack editors beside their labels."""
+    container = Container(widgets=list(editors))
+    container.margins = (0, 0, 0, 0)
+    return container
+
+
+def folded(title: str, content: Container) -> QCollapsible:
+    """Put rows under a heading that starts closed."""
+    fold = QCollapsible(title)
+    fold.setDuration(0)
+    fold.layout().setContentsMargins(0, 0, 0, 0)
+    fold.addWidget(content.native)
+    return fold
+
+
+def wrapped(tooltip: str) -> str:
+    """Mark a tooltip as rich text, which Qt breaks into lines."""
+    return f"<p>{escape(tooltip)}</p>"
+
+
+def _editor(name: str, field: FieldInfo) -> Any:
+    options = {"name": name, "label": field.title, "tooltip": wrapped(field.description or "")}
+    kinds = _alternatives(field)
+    if kinds == [bool]:
+        return CheckBox(value=field.default, **options)
+    if all(get_origin(kind) is Literal or kind in (bool, type(None)) for kind in kinds):
+        entries = [(str(value), value) for kind in kinds for value in get_args(kind)]
+        entries += [("yes", True), ("no", False)] * (bool in kinds)
+        choice = Choice(lambda: [(_AUTO, None)] * (field.default is None) + entries, **options)
+        choice.value = field.default
+        return choice
+    editor = LineEdit(**options)
+    if not field.is_required():
+        editor.native.setPlaceholderText(_AUTO if field.default is None else _text(field.default))
+    return editor
+
+
+def _alternatives(field: FieldInfo) -> list[Any]:
+    is_union = get_origin(field.annotation) in (Union, UnionType)
+    return list(get_args(field.annotation)) if is_union else [field.annotation]
+
+
+def _takes_many(field: FieldInfo) -> bool:
+    return any(get_origin(kind) in (tuple, list) for kind in _alternatives(field))
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, tuple | list):
+        return ", ".join(map(_text, value))
+    return f"{value:.4g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,188 @@
+"""From napari layers to scans, and from labels back to the place of their image."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from napari.layers import Labels, Layer
+from napari.utils.transforms import CompositeAffine
+
+from ..arrays import Floats
+from ..scan import Geometry, Scan
+
+RESULT = "gomoryhu"
+"""The key under which a Labels layer's metadata holds its `Segmentation`."""
+
+GEOMETRY = "gomoryhu_geometry"
+"""The key under which a layer's metadata holds its `Geometry`, for writing labels back."""
+
+_AXIS_NAMES = {
+    "T": ("t", "time", "frame"),
+    "C": ("c", "ch", "channel", "channels"),
+    "Z": ("z", "depth", "plane", "slice"),
+    "Y": ("y", "row"),
+    "X": ("x", "col", "column"),
+}
+_AXIS_LETTERS = {name: letter for letter, names in _AXIS_NAMES.items() for name in names}
+# Grids count as one if no pixel is further than this from its twin, in pixels.
+_GRID_TOLERANCE = 0.05
+
+
+def axes_of(layer: Layer) -> str | None:
+    """Name each of the layer's sliders and planes, or return `None` if that is ambiguous."""
+    named = [_AXIS_LETTERS.get(str(label).lower(), "") for label in layer.axis_labels]
+    recorded = layer.metadata.get(GEOMETRY)
+    usual = recorded.axes if recorded and len(recorded.axes) == layer.ndim else "ZYX"
+    guesses = usual.rjust(layer.ndim, "?")[-layer.ndim :]
+    letters = "".join(name or guess for name, guess in zip(named, guesses, strict=True))
+    return letters if len(set(letters) - {"?"}) == layer.ndim else None
+
+
+def levels_of(layer: Layer) -> list[Any]:
+    """List the layer's arrays, finest first."""
+    return list(layer.data) if layer.multiscale else [layer.data]
+
+
+def scan_of(
+    layer: Layer,
+    *,
+    axes: str | None = None,
+    level: int = 0,
+    channel: int | None = None,
+    others: Sequence[Layer] = (),
+    **maps: Layer | None,
+) -> Scan:
+    """Describe a layer as a `Scan`, without reading its pixels.
+
+    Parameters
+    ----------
+    axes
+        A letter for each of the layer's axes, colour apart. By default, `axes_of` it.
+    others
+        Layers on the same grid that hold further channels.
+    **maps
+        Layers on the same grid, such as `mask`. Labels are copied, since they can be painted on.
+    """
+    axes = axes or axes_of(layer)
+    if axes is None:
+        raise ValueError(
+            f"Which axis of {layer.name} is time, and which holds channels? Under Axes, name all "
+            f"{layer.ndim} with the letters T, C, Z, Y and X, as in {'TCZYX'[-layer.ndim :]}."
+        )
+    scan = _bare_scan(layer, axes, level)
+    if others:
+        stack = [scan, *(_bare_scan(other, axes, level) for other in others)]
+        scan = replace(scan, pixels=np.concatenate([each.pixels for each in stack], axis=-1))
+    scan = replace(scan, geometry=_geometry(layer, axes, level))
+    arrays = {
+        name: on_grid(other, layer, axes=axes, level=level)
+        for name, other in maps.items()
+        if other is not None
+    }
+    return Scan.of(scan, channel=channel, **arrays)  # type: ignore[arg-type]
+
+
+def placement(
+    layer: Layer, *, axes: str | None = None, level: int = 0, corner: Sequence[int] | None = None
+) -> dict[str, Any]:
+    """Return the keywords that put a new layer where this one lies, less its channel axis.
+
+    The new layer has the resolution of `level`, and starts at the pixel `corner` of that level.
+    """
+    kept = _grid_axes(layer, axes)
+    own = CompositeAffine(layer.scale, layer.translate, rotate=layer.rotate, shear=layer.shear)
+    own = own.set_slice(kept) if len(kept) < layer.ndim else own
+    factors = _factors(layer, level)[kept]
+    first = factors * (np.zeros(len(kept)) if corner is None else corner) + (factors - 1) / 2
+    return {
+        "scale": own.scale * factors,
+        "translate": np.asarray(own(first)),
+        "rotate": np.array(own.rotate),
+        "shear": np.array(own.shear),
+        "affine": layer.affine.affine_matrix[np.ix_([*kept, -1], [*kept, -1])],
+        "units": tuple(layer.units[axis] for axis in kept),
+        "axis_labels": tuple(layer.axis_labels[axis] for axis in kept),
+    }
+
+
+def on_grid(other: Layer, image: Layer, *, axes: str | None = None, level: int = 0) -> Any:
+    """Return another layer's values at the image's pixels, or say why they do not line up."""
+    kept, values = _grid_axes(image, axes), levels_of(other)[0]
+    shape = levels_of(image)[0].shape[: image.ndim]
+    theirs = list(range(other.ndim))
+    if len(kept) < image.ndim and values.shape == shape:  # drawn over all channels
+        theirs = kept
+        values = np.max(values, axis=(axes or axes_of(image) or "").upper().index("C"))
+    ours = kept[-len(theirs) :]
+    if values.shape != tuple(shape[axis] for axis in ours):
+        raise ValueError(
+            f"{other.name} has shape {values.shape}, but {image.name} has shape {shape}."
+        )
+    here, there = (
+        _to_world(x)[np.ix_(on, [*on, -1])] for x, on in ((image, ours), (other, theirs))
+    )
+    drift = np.abs(here - there) @ [*values.shape, 1]
+    if np.any(drift > _GRID_TOLERANCE * np.abs(here[:, :-1]).sum(axis=1)):
+        raise ValueError(
+            f"{other.name} does not lie on {image.name}: their scale, position or orientation "
+            "differ."
+        )
+    if level:
+        values = Scan.of(values, axes="TZYX"[-values.ndim :]).pixels[..., 0]
+        for place, axis in enumerate(ours):
+            centres = np.arange(levels_of(image)[level].shape[axis]) + 0.5
+            values = np.take(values, (centres * _factors(image, level)[axis]).astype(int), place)
+    editable = isinstance(other, Labels) and isinstance(values, np.ndarray)
+    return values.copy() if editable else values
+
+
+def lies_on(other: Layer, image: Layer) -> bool:
+    """Tell whether two layers have the same pixels in the same places."""
+    shapes = [[level.shape for level in levels_of(layer)] for layer in (other, image)]
+    same_shape = shapes[0] == shapes[1] and other.ndim == image.ndim
+    return same_shape and np.allclose(_to_world(other), _to_world(image))
+
+
+def _bare_scan(layer: Layer, axes: str, level: int) -> Scan:
+    if len(axes) != layer.ndim:
+        raise ValueError(f"{layer.name} needs {layer.ndim} axis letters, not {axes}.")
+    if not getattr(layer, "rgb", False):
+        return Scan.of(levels_of(layer)[level], axes=axes)
+    scan = Scan.of(levels_of(layer)[level], axes=axes + "C")
+    return replace(scan, pixels=scan.pixels[..., :3])  # alpha is not a channel
+
+
+def _geometry(layer: Layer, axes: str, level: int) -> Geometry:
+    """Measure the layer as it is displayed, and keep what its reader knew about its file."""
+    kept, letters = _grid_axes(layer, axes), axes.upper().replace("C", "")
+    steps = np.linalg.norm(_to_world(layer)[:, :-1], axis=0) * _factors(layer, level)
+    units = {axis: layer.units[axis] for axis in kept if axes[axis].upper() != "T"}
+    unit = units[max(units)]
+    calibrated = all(each.is_compatible_with("m") for each in units.values())
+    if calibrated:
+        for axis, own in units.items():
+            steps[axis] *= (1 * own).m_as(unit)
+    spacing = tuple(steps[kept].tolist())
+    recorded = layer.metadata.get(GEOMETRY)
+    if recorded and recorded.axes == letters and level == 0:
+        if np.allclose(recorded.spacing, spacing, rtol=1e-5, atol=0):
+            return recorded
+        return Geometry(letters, spacing, f"{unit:~}" if calibrated else None, recorded.source)
+    return Geometry(letters, spacing, f"{unit:~}" if calibrated else None)
+
+
+def _grid_axes(layer: Layer, axes: str | None) -> list[int]:
+    letters = (axes or axes_of(layer) or "").upper()
+    return [axis for axis in range(layer.ndim) if letters[axis : axis + 1] != "C"]
+
+
+def _factors(layer: Layer, level: int) -> Floats:
+    return np.asarray(layer.downsample_factors[level], float) if level else np.ones(layer.ndim)
+
+
+def _to_world(layer: Layer) -> Floats:
+    """Return the matrix, of shape `(ndim, ndim + 1)`, from pixels to the world."""
+    origin = np.array(layer.data_to_world(np.zeros(layer.ndim)))
+    steps = [layer.data_to_world(unit) - origin for unit in np.eye(layer.ndim)]
+    return np.column_stack([*steps, origin])

@@ -1,0 +1,64 @@
+"""Real windows, and one warm worker for all the tests."""
+
+import pytest
+from qtpy.QtCore import Qt
+
+from napari_gomoryhu.widgets.worker import WORKER
+
+# Long enough to compile every kernel on a slow, busy machine.
+PATIENCE_MS = 180_000
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _shared_worker():
+    release = WORKER.hold()
+    yield
+    release()
+
+
+@pytest.fixture
+def viewer(make_napari_viewer):
+    """A napari window on screen."""
+    return make_napari_viewer(show=True)
+
+
+@pytest.fixture
+def wait(qtbot):
+    """Run the event loop until a condition holds."""
+    return lambda condition: qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE_MS)
+
+
+@pytest.fixture
+def dock(viewer, wait):
+    """Open one of the plugin's widgets by its name in the menu, as a user would."""
+
+    def open_(name):
+        import npe2
+
+        plugins = npe2.PluginManager.instance()
+        if "napari-gomoryhu" not in plugins:
+            plugins.register(npe2.PluginManifest.from_distribution("napari-gomoryhu"))
+        widget = viewer.window.add_plugin_dock_widget("napari-gomoryhu", name)[1]
+        wait(widget.isVisible)
+        return widget
+
+    yield open_
+    # Cancelling a warm-up would cost the next test a new worker.
+    wait(lambda: not WORKER.jobs)
+
+
+@pytest.fixture
+def click(qtbot):
+    return lambda button: qtbot.mouseClick(button, Qt.MouseButton.LeftButton)
+
+
+@pytest.fixture
+def run(click, wait):
+    """Press a dock's Run button, or another, wait for its job, and return what the dock says."""
+
+    def press(widget, button=None):
+        click(button or widget.run_button)
+        wait(lambda: widget.job is None)
+        return widget.status.text()
+
+    return press
