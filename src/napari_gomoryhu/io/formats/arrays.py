@@ -1,0 +1,52 @@
+"""NumPy's own files, never with pickles. Each array of an `.npz` is a series."""
+
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from numpy.lib import format as npy
+
+from ...scan import Geometry
+from .stored import UNNAMED, Stored, arranged, lazily, require_series, slab_starts, stays_on_disk
+
+
+def read(path: Path, series: int, lazy: bool | None) -> Stored:
+    if path.suffix.lower() == ".npz":
+        with path.open("rb") as stream, np.lib.npyio.NpzFile(stream) as archive:
+            require_series(series, len(archive))
+            pixels = archive[archive.files[series]]
+            return Stored(pixels, UNNAMED * pixels.ndim, series_count=len(archive))
+    require_series(series, 1)
+    mapped = _open_mapped(path, 0)
+    if stays_on_disk(mapped.nbytes, lazy):
+        return Stored(lazily(_open_mapped, path, 0, (1,) * mapped.ndim), UNNAMED * mapped.ndim)
+    return Stored(np.array(mapped), UNNAMED * mapped.ndim)
+
+
+def write(path: Path, labels: Any, geometry: Geometry) -> None:
+    """Write in the source's axis order, which is all that this format can keep of it."""
+    axes = geometry.source.get("axes", geometry.axes).replace("C", "")
+    with path.open("wb") as stream:
+        stream_array(stream, arranged(labels, geometry.axes, axes))
+
+
+def stream_array(stream: IO[bytes], values: Any) -> None:
+    """Write an array in the `.npy` format, without ever holding all of a lazy one."""
+    header = {"descr": npy.dtype_to_descr(values.dtype), "fortran_order": False}
+    npy.write_array_header_1_0(stream, header | {"shape": tuple(map(int, values.shape))})
+    if values.size:
+        _stream_values(stream, values.reshape(1) if values.ndim == 0 else values)
+
+
+def _stream_values(stream: IO[bytes], values: Any) -> None:
+    starts = slab_starts(values)
+    for start in starts:
+        if starts.step == 1 and values.ndim > 1:
+            _stream_values(stream, values[start])
+        else:
+            slab = np.ascontiguousarray(values[start : start + starts.step], values.dtype)
+            stream.write(slab.reshape(-1).view(np.uint8).data)
+
+
+def _open_mapped(path: Path, series: int) -> Any:
+    return npy.open_memmap(path, mode="r")

@@ -1,0 +1,105 @@
+"""NIfTI 1 and 2. The axes X, Y and Z are the file's first three, whichever way they point."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import nibabel
+import numpy as np
+from numpy.lib.recfunctions import structured_to_unstructured
+
+from ...limits import require_memory
+from ...scan import Geometry
+from .stored import UNNAMED, Stored, arranged, require_series
+from .units import METRES, short_unit, step
+
+# Every header field that places the grid in space and time.
+_PLACING = (
+    *("pixdim", "xyzt_units", "toffset", "qform_code", "sform_code", "srow_x", "srow_y", "srow_z"),
+    *("quatern_b", "quatern_c", "quatern_d", "qoffset_x", "qoffset_y", "qoffset_z"),
+)
+_LENGTH_UNITS = {1: "m", 3: "um"}
+_TIME_UNITS = {16: "ms", 24: "us"}
+_NIFTI1_LENGTH = 2**15 - 1
+
+
+def read(path: Path, series: int, lazy: bool | None) -> Stored:
+    require_series(series, 1)
+    with _quiet():
+        image: Any = nibabel.load(path, mmap=False)
+    header, affine, data = image.header, image.affine, image.dataobj
+    if not np.isfinite(affine).all():
+        raise ValueError("its affine is not finite")
+    scaled = (data.slope, data.inter) != (1, 0)
+    size = math.prod(image.shape) * (8 if scaled else data.dtype.itemsize)
+    require_memory(2 * size, f"An image of shape {image.shape}")
+    pixels, axes = np.asarray(data), ("XYZTC" + UNNAMED * 2)[: len(image.shape)]
+    if path.suffix.lower() == ".gz":
+        _verify_checksum(path)
+    if pixels.dtype.names:
+        pixels, axes = structured_to_unstructured(pixels)[..., :3], axes + "C"
+    sizes = nibabel.affines.voxel_sizes(affine)
+    steps = {axis: step(size, None, None) for axis, size in zip("XYZ", sizes, strict=True)}
+    units = int(header["xyzt_units"])
+    steps["T"] = step(header["pixdim"][4], _TIME_UNITS.get(units & 56), "s")
+    nifti = {
+        "version": 2 if isinstance(image, nibabel.Nifti2Image) else 1,
+        "affine": affine.tolist(),
+        "header": {name: np.nan_to_num(header[name]).tolist() for name in _PLACING},
+    }
+    # Files that state no unit are in millimetres by convention.
+    unit = _LENGTH_UNITS.get(units & 7, "mm")
+    return Stored(np.ascontiguousarray(pixels), axes, steps, unit, {"nifti": nifti})
+
+
+def write(path: Path, labels: Any, geometry: Geometry) -> None:
+    """Write with the source's own placement, or else with the spacing on a diagonal affine."""
+    nifti = geometry.source.get("nifti")
+    axes = geometry.source["axes"].rstrip("C") if nifti else "XYZT"
+    if not nifti:
+        axes = axes[: max(2, *(axes.index(axis) + 1 for axis in geometry.axes))]
+    require_memory(2 * labels.nbytes, "A NIfTI file", "Write TIFF or Zarr instead")
+    labels = np.asarray(arranged(labels, geometry.axes, axes))
+    second = max(labels.shape) > _NIFTI1_LENGTH or (nifti and nifti["version"] == 2)
+    image: Any = (nibabel.Nifti2Image if second else nibabel.Nifti1Image)(labels, None)
+    if nifti:
+        for name in _PLACING:
+            image.header[name] = nifti["header"][name]
+    else:
+        _place_by_spacing(image, geometry)
+    image.header.set_intent("label")
+    image.to_filename(path)
+
+
+def _place_by_spacing(image: Any, geometry: Geometry) -> None:
+    steps = dict(zip(geometry.axes, geometry.spacing, strict=True))
+    unit = short_unit(geometry.unit)
+    if unit in METRES and unit not in ("m", "mm", "um"):
+        stated = "mm" if METRES[unit] > 1e-3 else "um"
+    else:
+        stated = unit or ""
+    affine = np.diag([*(step(steps.get(axis), unit, stated) for axis in "XYZ"), 1])
+    image.set_qform(affine, "aligned")
+    image.set_sform(affine, "aligned")
+    image.header["pixdim"][4] = steps.get("T", 1)
+    image.header.set_xyzt_units({"m": "meter", "mm": "mm", "um": "micron"}.get(stated), "sec")
+
+
+def _verify_checksum(path: Path) -> None:
+    """Read to the end: nibabel stops short of the checksum, and would return corrupt voxels."""
+    with nibabel.openers.Opener(path) as stream:
+        while stream.read(2**24):
+            pass
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Keep nibabel from printing each fault of a header before it raises the worst."""
+    logger = nibabel.imageglobals.logger
+    before, logger.disabled = logger.disabled, True
+    try:
+        yield
+    finally:
+        logger.disabled = before

@@ -1,0 +1,46 @@
+"""PNG and JPEG. Pixels stay as stored: an EXIF rotation is not applied."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from ...limits import require_memory
+from ...scan import Geometry
+from .stored import Stored, arranged, require_series
+
+_BIT_DEPTH = 24  # the byte of a PNG that states it
+
+
+def read(path: Path, series: int, lazy: bool | None) -> Stored:
+    require_series(series, 1)
+    content = path.read_bytes()
+    with Image.open(path, formats=("PNG", "JPEG")) as image:
+        image.verify()
+    with Image.open(path) as image:
+        require_memory(16 * image.width * image.height, f"An image of size {image.size}")
+        if image.mode == "P":
+            indices, palette = np.array(image), np.zeros((256, 3), np.uint8)
+            colours = np.reshape(image.getpalette() or [], (-1, 3))
+            palette[: len(colours)] = colours
+            return Stored(indices, "YX", palette=palette)
+        if image.format == "PNG" and image.mode.startswith("RGB") and content[_BIT_DEPTH] == 16:
+            import imagecodecs
+
+            pixels = imagecodecs.png_decode(content)  # Pillow would keep only 8 of the bits
+        else:
+            pixels = np.array(image.convert("RGB") if image.mode == "CMYK" else image)
+    if pixels.dtype == bool:
+        pixels = pixels.view(np.uint8) != 0  # Pillow's True is the byte 255
+    if pixels.ndim == 2:
+        return Stored(pixels, "YX")
+    return Stored(pixels[..., :3], "YXC") if pixels.shape[2] > 2 else Stored(pixels[..., 0], "YX")
+
+
+def write(path: Path, labels: Any, geometry: Geometry) -> None:
+    lengths = dict(zip(geometry.axes, labels.shape, strict=True))
+    if lengths.get("T", 1) * lengths.get("Z", 1) > 1 or labels.itemsize > 2:
+        raise ValueError("PNG holds one 2D image of labels up to 65,535. Write TIFF instead.")
+    require_memory(2 * labels.nbytes, "A PNG file", "Write TIFF or Zarr instead")
+    Image.fromarray(np.asarray(arranged(labels, geometry.axes, "YX"))).save(path, "PNG")

@@ -1,0 +1,100 @@
+"""An array as a file holds it, and what the readers and writers of all formats share."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...arrays import Array
+from ...limits import available_memory
+from ..paths import UnclearImageError, reading
+
+UNNAMED = "?"
+
+
+@dataclass(frozen=True)
+class Stored:
+    """An array in its file's own axis order.
+
+    Attributes
+    ----------
+    axes
+        For each axis a letter of T, C, Z, Y, X, or `UNNAMED`.
+    steps
+        The step along each axis that has one, by letter. Time is in seconds.
+    palette
+        The colour of each pixel value, if the values are only indices.
+    """
+
+    pixels: Any
+    axes: str
+    steps: Mapping[str, float] = field(default_factory=dict)
+    unit: str | None = None
+    source: Mapping[str, Any] = field(default_factory=dict)
+    series_count: int = 1
+    palette: Array | None = None
+
+
+def require_series(series: int, count: int) -> None:
+    if not 0 <= series < count:
+        raise UnclearImageError(f"There is no series {series}: they run from 0 to {count - 1}.")
+
+
+def stays_on_disk(size: int, lazy: bool | None) -> bool:
+    """Decide on reading lazily: by default, if `size` bytes would leave no room to work."""
+    return size > available_memory() / 4 if lazy is None else lazy
+
+
+def arranged(values: Any, axes: str, wanted: str) -> Any:
+    """View an array with its axes in another order, adding and dropping those of length 1."""
+    kept = [axis for axis in axes if axis in wanted]
+    values = values[tuple(slice(None) if axis in wanted else 0 for axis in axes)]
+    values = values.transpose([kept.index(axis) for axis in wanted if axis in kept])
+    return values[tuple(slice(None) if axis in kept else None for axis in wanted)]
+
+
+def lazily(
+    opener: Callable[[Path, int], Any], path: Path, series: int, whole: Sequence[int]
+) -> Any:
+    """Put a Dask array over `opener(path, series)`, in chunks that are multiples of `whole`."""
+    import dask.array as da
+
+    array = _OnDisk(opener, path.resolve(), series)
+    chunks = da.core.normalize_chunks(
+        "auto", array.shape, limit=2**25, dtype=array.dtype, previous_chunks=tuple(whole)
+    )
+    return da.from_array(array, chunks, meta=np.empty((0,) * array.ndim, array.dtype))
+
+
+def slab_starts(values: Any, budget: int = 2**27) -> range:
+    """Step along the first axis by whole chunks, or by less if those exceed `budget` bytes."""
+    row = values.dtype.itemsize * math.prod(values.shape[1:])
+    chunk = values.chunksize[0] if hasattr(values, "chunksize") else len(values)
+    room = max(budget, available_memory() // 8) if row * chunk > budget else budget
+    return range(0, len(values), max(1, min(chunk, room // max(row, 1))))
+
+
+class _OnDisk:
+    """An array that is pickled by its path, so that each worker opens the file for itself."""
+
+    def __init__(self, opener: Callable[[Path, int], Any], path: Path, series: int) -> None:
+        self.key = (opener, path, series, path.stat().st_mtime_ns)
+        array = _opened(*self.key)
+        self.shape, self.ndim = array.shape, array.ndim
+        self.dtype = array.dtype.newbyteorder("=")
+
+    def __dask_tokenize__(self) -> str:
+        return repr(self.key[1:])
+
+    def __getitem__(self, window: Any) -> Array:
+        with reading(self.key[1], "an image"):
+            return np.array(_opened(*self.key)[window], self.dtype)
+
+
+@lru_cache(maxsize=4)
+def _opened(opener: Callable[[Path, int], Any], path: Path, series: int, version: int) -> Any:
+    return opener(path, series)

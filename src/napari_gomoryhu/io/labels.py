@@ -1,0 +1,45 @@
+"""Write labels on the grid of the image that they came from."""
+
+from typing import Any
+
+import numpy as np
+
+from ..scan import Geometry, Scan
+from .formats import LABEL_SUFFIXES, format_of
+from .paths import PathLike, require_suffix, writing
+
+
+def write_labels(
+    path: PathLike, labels: Any, geometry: Geometry | None = None, *, overwrite: bool = False
+) -> None:
+    """Write a label image as TIFF, NIfTI, OME-Zarr, PNG or `.npy`, in the least dtype that fits.
+
+    Parameters
+    ----------
+    labels
+        Whole numbers from 0 up. A Dask array is streamed, except into NIfTI and PNG.
+    geometry
+        That of the image, as in `read(...).geometry`. The file takes its affine or calibration.
+    overwrite
+        Replace an existing file. The image's own file is never replaced.
+    """
+    suffix = require_suffix(path, LABEL_SUFFIXES, "a label image")
+    plain = Scan.of(labels, axes=geometry.axes if geometry else None)
+    labels, geometry = plain.pixels[..., 0], geometry or plain.geometry
+    with writing(path, overwrite, geometry.source.get("inputs", ())) as draft:
+        labels = labels.astype(_least_dtype(labels), copy=False)
+        if suffix == ".zarr":
+            from .zarr_images import write_zarr
+
+            write_zarr(draft, labels, geometry)
+        else:
+            format_of(suffix).write(draft, labels, geometry)
+
+
+def _least_dtype(labels: Any) -> np.dtype[Any]:
+    if labels.dtype.kind not in "bui":
+        raise ValueError(f"Labels must be whole numbers, not {labels.dtype}.")
+    low, high = np.asarray(np.stack([labels.min(), labels.max()])).tolist()
+    if low < 0 or high >= 2**32:
+        raise ValueError(f"Labels must run from 0 to {2**32 - 1:,}, not from {low} to {high}.")
+    return np.min_scalar_type(int(high))

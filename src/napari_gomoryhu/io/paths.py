@@ -1,0 +1,104 @@
+"""Reading that fails in one clear line, and writing that never leaves half a file."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeAlias
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+class UnclearImageError(ValueError):
+    """The file is sound, but what to read from it has to be said."""
+
+
+def suffix_of(path: PathLike) -> str:
+    """Return the lower-case suffix, counting `.nii.gz` as one."""
+    name = Path(path).name.lower()
+    return ".nii.gz" if name.endswith(".nii.gz") else Path(name).suffix
+
+
+def stem_of(path: PathLike) -> str:
+    """Return the name without its suffix, nor the `.ome` before it."""
+    name = Path(path).name
+    stem = name[: len(name) - len(suffix_of(path))]
+    return stem[:-4] if stem.lower().endswith(".ome") else stem
+
+
+def require_suffix(path: PathLike, known: Collection[str], kind: str) -> str:
+    """Return the path's suffix, which must be one of `known`."""
+    if (suffix := suffix_of(path)) not in known:
+        raise ValueError(f"{path}: the name of {kind} must end in one of {', '.join(known)}.")
+    return suffix
+
+
+@contextmanager
+def reading(path: Path, kind: str) -> Iterator[None]:
+    """Name the file in whatever goes wrong: decoders raise errors of every type on damage."""
+    if not path.exists():
+        raise FileNotFoundError(f"{path}: no such file.")
+    try:
+        yield
+    except (PermissionError, IsADirectoryError) as error:
+        raise type(error)(f"{path}: {error.strerror}.") from error
+    except (UnclearImageError, MemoryError) as error:
+        same = MemoryError if isinstance(error, MemoryError) else UnclearImageError
+        raise same(f"{path}: {error}") from error
+    except Exception as error:
+        detail = " ".join(str(error).split())[:200].rstrip(".") or type(error).__name__
+        raise ValueError(f"{path}: damaged, or not {kind} ({detail}).") from error
+
+
+def require_writable(path: PathLike, overwrite: bool, inputs: Iterable[PathLike] = ()) -> None:
+    """Refuse to touch an input under any name, or to replace a file unasked."""
+    path = Path(path)
+    target = path.resolve()
+    for source in (Path(name).resolve() for name in inputs):
+        nested = target in source.parents or source in target.parents
+        if source.exists() and (nested or (path.exists() and path.samefile(source))):
+            raise FileExistsError(f"{path}: that would overwrite an input. Choose another name.")
+    if path.is_dir() and not any((path / n).exists() for n in ("zarr.json", ".zgroup", ".zarray")):
+        raise IsADirectoryError(f"{path}: a folder of that name exists. Choose another name.")
+    if path.exists() and not overwrite:
+        raise FileExistsError(f"{path}: exists already. Choose another name, or ask to overwrite.")
+
+
+@contextmanager
+def writing(path: PathLike, overwrite: bool, inputs: Iterable[PathLike] = ()) -> Iterator[Path]:
+    """Yield a draft path for a file or folder, which takes the place of `path` on success.
+
+    The draft has the same name, in a hidden folder beside it, because formats are chosen by name
+    and some record it.
+    """
+    require_writable(path, overwrite, inputs)
+    target = Path(path).resolve()
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        folder = Path(tempfile.mkdtemp(prefix=".partial-", dir=target.parent))
+        try:
+            draft = folder / Path(path).name
+            yield draft
+            require_writable(path, overwrite)  # it may have appeared meanwhile
+            _move(draft, target)
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+    except OSError as error:
+        if error.strerror is None:
+            raise
+        raise type(error)(f"{path}: cannot be written ({error.strerror}).") from error
+
+
+def _move(draft: Path, target: Path) -> None:
+    if not (target.exists() and (draft.is_dir() or target.is_dir())):
+        draft.replace(target)
+        return
+    # No system replaces a full folder in one step.
+    previous = target.replace(draft.with_name(draft.name + ".previous"))
+    try:
+        draft.replace(target)
+    except BaseException:
+        previous.replace(target)
+        raise
