@@ -1,0 +1,191 @@
+"""Textbook methods to compare with: Otsu's thresholds, fuzzy C-means and Marr-Hildreth."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array, Floats, Ints
+from ..graphs.grid import far, near
+from ..graphs.smoothing import smooth
+from ..graphs.survey import Levels, overview
+from ..progress import Progress, silent
+from ..scan import Frame, Scan
+from ..settings.baselines import CMeansSettings, MarrHildrethSettings, OtsuSettings
+from .frames import label_frames, read_options, require_room
+from .parts import label_regions
+
+_BINS = 512
+_FITTED_COLOURS = 2**15
+_MAX_ITERATIONS, _CONVERGED = 300, 1e-6
+# On a range of 1, a Laplacian below this is the rounding noise of a flat area.
+_FLAT = 1e-5
+
+
+def otsu(
+    image: Any, classes: int | None = None, *, progress: Progress = silent, **options: Any
+) -> Ints:
+    """Divide the intensities at the thresholds that leave the least variance within classes.
+
+    Classes run from 1, the darkest, and 0 is outside the mask. Channels are averaged. `options`
+    are those of `Scan.of` and `OtsuSettings`.
+
+    Examples
+    --------
+    >>> otsu(np.array([[10, 12, 90, 95, 200]]), 3).tolist()
+    [[1, 1, 2, 2, 3]]
+    """
+    scan, values = read_options(image, options)
+    settings = OtsuSettings.of(classes=classes, **values)
+    return _classify(scan, settings, lambda rows, count: _by_otsu(_grey(rows), count), progress)
+
+
+def fuzzy_cmeans(
+    image: Any, classes: int | None = None, *, progress: Progress = silent, **options: Any
+) -> Ints:
+    """Fit Bezdek's fuzzy C-means to the pixels' channels, and give each pixel its likeliest class.
+
+    Classes run from 1, the darkest, and 0 is outside the mask. The fit starts from Otsu's classes,
+    so it is repeatable. `options` are those of `Scan.of` and `CMeansSettings`.
+    """
+    scan, values = read_options(image, options)
+    settings = CMeansSettings.of(classes=classes, **values)
+    return _classify(
+        scan, settings, lambda rows, count: _by_cmeans(rows, count, settings.fuzziness), progress
+    )
+
+
+def marr_hildreth(
+    image: Any, scale: float = 3.0, *, progress: Progress = silent, **options: Any
+) -> Ints:
+    """Label the regions between the zero crossings of the Laplacian of a Gaussian.
+
+    Channels are averaged, and 0 is outside the mask. `options` are those of `Scan.of` and
+    `MarrHildrethSettings`.
+    """
+    from skimage.measure import label as label_parts
+
+    scan, values = read_options(image, options)
+    settings = MarrHildrethSettings.of(scale=scale, **values)
+
+    def label(frame: Frame, report: Progress) -> Ints:
+        report("Finding zero crossings", 0.0)
+        require_room(frame, 32 + 4 * frame.pixels.shape[-1])
+        block = frame.block()
+        inside = block.inside()
+        grey = Levels.of(overview(block, 2**16)[0], shared=True).apply(block).mean(axis=0)
+        grey = smooth(grey, settings.scale, block.step, inside)
+        laplacian = np.zeros_like(grey)
+        for axis, size in enumerate(block.step):
+            slope = np.diff(grey, axis=axis) / np.float32(size**2)
+            slope *= inside[near(axis)] & inside[far(axis)]
+            laplacian[near(axis)] += slope
+            laplacian[far(axis)] -= slope
+        side = np.where(laplacian < -_FLAT, np.int8(2), np.int8(1)) * inside
+        return label_parts(side, connectivity=1)
+
+    return label_regions(scan, settings.slicewise, label, progress)
+
+
+def _classify(
+    scan: Scan, settings: OtsuSettings, assign: Callable[[Array, int], Ints], progress: Progress
+) -> Ints:
+    """Label each frame by a function from its pixels, as rows, to their classes."""
+
+    def label(frame: Frame, report: Progress) -> Ints:
+        report("Fitting the classes", 0.0)
+        require_room(frame, 32 + 16 * frame.pixels.shape[-1])
+        block = frame.block()
+        inside, count = block.inside(), settings.classes or 2
+        if inside.all():
+            return assign(block.pixels.reshape(inside.size, -1), count)
+        labels = np.zeros(block.shape, np.int32)
+        if inside.any():
+            labels[inside] = assign(block.pixels[inside], count)
+        return labels
+
+    labels = label_frames(scan, settings.slicewise, label, progress)
+    if settings.classes and 0 < (most := labels.max()) < settings.classes:
+        raise ValueError(
+            f"The image's grey levels make only {most} of the {settings.classes} classes asked for."
+        )
+    return labels
+
+
+def _grey(rows: Array) -> Array:
+    return rows[:, 0] if rows.shape[1] == 1 else rows.mean(axis=1, dtype=np.float64)
+
+
+def _histogram(grey: Array) -> tuple[Floats, Floats, Floats]:
+    """Return the least value, the mean and the size of each occupied bin.
+
+    Each grey level has its own bin if there are few. Otherwise some edges are evenly spaced and
+    some follow the levels, so that one hot pixel cannot squeeze the others into a single bin.
+    """
+    if grey.dtype.kind in "bu" and grey.itemsize <= 2:
+        counts = np.bincount(grey)
+        levels, counts = np.flatnonzero(counts), counts[counts > 0]
+    else:
+        levels, counts = np.unique(grey, return_counts=True)
+    values = levels.astype(float)
+    even = np.searchsorted(values, np.linspace(values[0], values[-1], _BINS // 2))
+    starts = np.union1d(even, np.linspace(0, len(values) - 1, _BINS).astype(int))
+    sizes = np.add.reduceat(counts, starts).astype(float)
+    return values[starts], np.add.reduceat(values * counts, starts) / sizes, sizes
+
+
+def _by_otsu(grey: Array, count: int) -> Ints:
+    """Find the best thresholds by dynamic programming, which takes no longer for many classes."""
+    least, means, sizes = _histogram(grey)
+    centred = (means - np.average(means, weights=sizes)) / (np.ptp(means) or 1)
+    mass, moment = (np.r_[0, np.cumsum(x)] for x in (sizes, sizes * centred))
+    # The variance between classes that one class of the bins from `row` up to `column` adds.
+    spanned = mass - mass[:, None]
+    gain = np.where(spanned > 0, (moment - moment[:, None]) ** 2 / np.maximum(spanned, 1), -np.inf)
+    best, choices = gain[0], []
+    for _ in range(min(count, len(sizes)) - 1):
+        totals = best[:, None] + gain
+        best = totals.max(axis=0)
+        choices.append(totals.argmax(axis=0))
+    classes, start = np.ones(len(grey), np.int8), len(sizes)
+    for choice in reversed(choices):
+        start = choice[start]
+        classes += grey >= least[start]
+    return classes
+
+
+def _by_cmeans(rows: Array, count: int, fuzziness: float) -> Ints:
+    if rows.shape[1] == 1:
+        _, means, weights = _histogram(rows[:, 0])
+        points = means[:, None]
+    else:
+        chosen = np.random.default_rng(0).choice(len(rows), min(len(rows), _FITTED_COLOURS), False)
+        points, weights = np.unique(rows[chosen].astype(float), axis=0, return_counts=True)
+    origin, span = points.mean(axis=0), np.ptp(points, axis=0).max() or 1
+    centres = _fuzzy_centres((points - origin) / span, weights, count, fuzziness)
+    centres = centres[np.argsort(centres.sum(axis=1), kind="stable")]
+    nearest = [
+        _squared_distances((batch - origin) / span, centres).argmin(axis=0).astype(np.int8)
+        for batch in np.array_split(rows, 1 + len(rows) // 2**15)
+    ]
+    return np.concatenate(nearest) + 1
+
+
+def _fuzzy_centres(points: Floats, weights: Array, count: int, fuzziness: float) -> Floats:
+    """Alternate memberships and centres, from Otsu's classes along the points' main axis."""
+    along = points @ np.linalg.eigh(points.T @ points)[1][:, -1]
+    start = _by_otsu(along, count)
+    pull = weights * (start == np.unique(start)[:, None])
+    centres = np.full((len(pull), points.shape[1]), np.inf)
+    for _ in range(_MAX_ITERATIONS):
+        previous, centres = centres, pull @ points / pull.sum(axis=1, keepdims=True)
+        if np.abs(centres - previous).max() < _CONVERGED:
+            break
+        distances = _squared_distances(points, centres) + 1e-30
+        closeness = (distances.min(axis=0) / distances) ** (1 / (fuzziness - 1))
+        pull = weights * (closeness / closeness.sum(axis=0)) ** fuzziness + 1e-300
+    return centres
+
+
+def _squared_distances(points: Floats, centres: Floats) -> Floats:
+    return np.square(points.T - centres[:, :, None]).sum(axis=1)

@@ -1,0 +1,120 @@
+"""Run several methods on one image, and tabulate their scores and times."""
+
+import time
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, get_args
+
+import numpy as np
+
+from ..arrays import Array, Ints
+from ..progress import Progress, portion, silent
+from ..regions.scores import SCORES, checked_truth, compare
+from ..scan import Geometry, Scan
+from ..settings.segment import Preset
+from .parts import connected_parts
+from .registry import METHODS
+
+PRESETS: tuple[str, ...] = get_args(Preset)
+CHOICES = (*PRESETS, *(name for name in METHODS if name != "segment"))
+"""What can be compared: each preset of `segment`, and each other method."""
+
+_REHEARSED_PIXELS = 2**15
+
+
+def compare_methods(
+    image: Any,
+    truth: Any,
+    methods: Iterable[str] | Mapping[str, Mapping[str, Any]] = CHOICES,
+    *,
+    progress: Progress = silent,
+    **options: Any,
+) -> dict[str, Array]:
+    """Run each method on the image and score its default labels against the truth.
+
+    Parameters
+    ----------
+    methods
+        Names out of `CHOICES`, or a mapping from them to their settings.
+    **options
+        `slicewise` and the options of `Scan.of`. They apply to all methods, and only the pixels
+        within a `mask` are scored.
+
+    Returns
+    -------
+    A table as columns, with a row for each method: `method`, `regions`, `seconds`, the scores of
+    `compare`, and `error`. A method that fails has NaN for its figures and the reason in `error`.
+    If the truth marks objects and not classes, each method is scored on the connected parts of
+    its labels, so that a threshold can find objects too.
+    """
+    chosen = _chosen(methods)
+    shared = {"slicewise": options.pop("slicewise", False)}
+    scan = Scan.of(image, **options)
+    mask = scan.maps.get("mask")
+    truth = checked_truth(truth, scan.shape, mask)
+    marks_objects = _marks_objects(truth, scan.geometry)
+
+    rows = []
+    for index, (name, settings) in enumerate(chosen.items()):
+        report = portion(progress, index, len(chosen))
+        report(f"Preparing {name}", 0.0)
+        row: dict[str, Any] = dict.fromkeys(["method", "regions", "seconds", *SCORES], np.nan)
+        try:
+            labels, seconds = _timed(name, scan, {**shared, **settings}, report)
+            if marks_objects:
+                labels = connected_parts(labels, scan.geometry)
+            row |= compare(labels, truth, mask=mask)
+            regions = np.count_nonzero(np.bincount(labels.ravel())[1:])
+            row |= {"regions": regions, "seconds": seconds, "error": ""}
+        except Exception as error:  # one failure must not lose the other methods' results
+            row["error"] = str(error) or type(error).__name__
+        rows.append(row | {"method": name})
+    return {column: np.array([row[column] for row in rows]) for column in rows[0]}
+
+
+def _chosen(methods: Iterable[str]) -> Mapping[str, Mapping[str, Any]]:
+    names = [methods] if isinstance(methods, str) else list(methods)
+    unknown = [name for name in names if name not in (*CHOICES, *METHODS)]
+    if unknown or not names:
+        fault = f"There is no method {unknown[0]!r}" if unknown else "No method is chosen"
+        raise ValueError(f"{fault}. Choose from {', '.join(CHOICES)}.")
+    return methods if isinstance(methods, Mapping) else {name: {} for name in names}
+
+
+def _marks_objects(truth: Array, geometry: Geometry) -> bool:
+    """Tell objects, which are mostly in one piece each, from classes such as grey matter."""
+    windows = (window for window, _ in Scan(truth[..., None], geometry).frames())
+    fullest = max((truth[window] for window in windows), key=np.count_nonzero).astype(np.int64)
+    part = connected_parts(fullest, geometry)
+    owner = np.zeros(part.max() + 1, np.int64)
+    owner[part] = fullest
+    return bool(np.mean(np.unique(owner[1:], return_counts=True)[1] == 1) > 0.5)
+
+
+def _timed(
+    name: str, scan: Scan, settings: Mapping[str, Any], progress: Progress
+) -> tuple[Ints, float]:
+    """Run a method after a rehearsal on a crop, so that imports and compiling are not timed."""
+    if name in PRESETS:
+        name, settings = "segment", {**settings, "preset": name}
+
+    def run(on: Scan, report: Progress) -> Ints:
+        result = METHODS[name].function(on, progress=report, **settings)
+        return np.asarray(result.labels() if hasattr(result, "labels") else result)
+
+    with suppress(ValueError):  # a crop may be too plain for settings that suit the whole
+        run(_centre(scan), silent)
+    start = time.perf_counter()
+    labels = run(scan, progress)
+    return labels, time.perf_counter() - start
+
+
+def _centre(scan: Scan) -> Scan:
+    """Crop one time point round its middle. The mask is dropped, as it may be empty there."""
+    lengths = [1 if a == "T" else n for a, n in zip(scan.geometry.axes, scan.shape, strict=True)]
+    side = round(_REHEARSED_PIXELS ** (1 / max(sum(n > 1 for n in lengths), 1)))
+    kept = [min(length, side) for length in lengths]
+    window = tuple(slice((n - k) // 2, (n + k) // 2) for n, k in zip(scan.shape, kept, strict=True))
+    maps = {name: values[window] for name, values in scan.maps.items() if name != "mask"}
+    return replace(scan, pixels=scan.pixels[window].copy(), maps=maps)
