@@ -1,0 +1,118 @@
+"""Maximum a posteriori classes of a multimodal image, after Ali and Farag (2008)."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array, Bools, Floats, Ints
+from ..cuts.expansion import Potts
+from ..graphs.arc_lists import inner_arcs
+from ..graphs.class_model import fit_classes
+from ..graphs.diffusion import denoise, noise_level
+from ..graphs.survey import Levels, overview
+from ..progress import Progress, silent
+from ..scan import Frame, Scan
+from ..settings.classify import ClassifySettings
+from .classification import Classification
+from .frames import read_options, require_room
+
+
+def classify(
+    image: Any, classes: int = 3, *, progress: Progress = silent, **options: Any
+) -> Classification:
+    """Sort the pixels of a 2D or 3D image into intensity classes, such as the tissues of a brain.
+
+    Parameters
+    ----------
+    image
+        An array or a `Scan`. All time points share one set of classes.
+    classes
+        The number of classes within the mask.
+    **options
+        `axes`, `channel_axis`, `channel`, `spacing` and `mask`, as in `Scan.of`, and any field of
+        `ClassifySettings`.
+
+    Examples
+    --------
+    >>> classify([[90, 91, 50, 52, 10, 11]], 3).labels().tolist()
+    [[3, 3, 2, 2, 1, 1]]
+    """
+    scan, given = read_options(image, options)
+    settings = ClassifySettings.of(classes=classes, **given)
+    progress("Removing noise", 0.0)
+    whole = Frame(scan.pixels, scan.geometry.spacing, scan.maps, (0,) * len(scan.shape))
+    require_room(whole, 130 + 24 * settings.classes + 20 * scan.pixels.shape[-1])
+    whole = whole.block()
+    inside = whole.inside()
+    pixels = whole.pixels[inside]
+    _require_levels(pixels, settings.classes, "mask" in scan.maps)
+    column = Frame(pixels[:, None], (1.0, 1.0), {}, (0, 0))
+    levels = Levels.of(overview(column)[0])
+    values = np.ascontiguousarray(levels.apply(column)[:, :, 0].T.clip(-1, 2))
+    ends, closeness = _neighbours(scan, inside, settings.slicewise)
+    if settings.noise is None:
+        settings = settings.filled(noise=noise_level(values, ends))
+    values = denoise(values, ends, closeness**2, settings.value("noise"))
+
+    progress("Fitting the densities", 0.25)
+    # Bias multiplies the signal. Where values are negative, as in CT, the darkest stands for none.
+    zero = np.minimum(-levels.low / levels.span, 0)
+    model = fit_classes(
+        values, zero, inside, settings.classes, settings.bias_degree, settings.partial_volume
+    )
+    settings = settings.filled(
+        potential=potts_potential(model.costs.argmin(axis=1), ends, settings.classes)
+    )
+
+    progress("Cutting", 0.5)
+    found = Potts(model.costs, ends, settings.value("potential") * closeness).minimize()
+    class_map = np.zeros(scan.shape, np.uint8)
+    class_map[inside] = found + 1
+    grey = model.levels * levels.span[0] + levels.low[0]
+    notes = _empty_classes(found, grey, model.densities)
+    for note in notes:
+        warnings.warn(note, stacklevel=2)
+    return Classification(scan, settings, class_map, grey, model.histogram, model.densities, notes)
+
+
+def potts_potential(labels: Ints, ends: Ints, classes: int) -> float:
+    """Return the analytic estimate K - K^2 / (K - 1) f, where f of the arcs join unlike labels."""
+    unlike = np.count_nonzero(labels[ends[:, 0]] != labels[ends[:, 1]]) / max(len(ends), 1)
+    return max(classes - classes**2 / (classes - 1) * unlike, 0.0)
+
+
+def _neighbours(scan: Scan, inside: Bools, slicewise: bool) -> tuple[Ints, Floats]:
+    """Return the arcs within each frame, and for each the shortest arc's length over its own."""
+    apart = "TZ" if slicewise else "T"
+    axes = [i for i, name in enumerate(scan.geometry.axes) if name not in apart]
+    axes = [axis for axis in axes if scan.shape[axis] > 1]
+    steps = np.array(scan.geometry.spacing)[axes]
+    ends, counts = inner_arcs(inside, axes)
+    return ends, np.repeat((steps.min(initial=np.inf) / steps).astype(np.float32), counts)
+
+
+def _require_levels(pixels: Array, classes: int, masked: bool) -> None:
+    """Refuse pixels that have fewer distinct values than there are classes."""
+    if not len(pixels):
+        cause = "the mask is empty or covers only" if masked else "the image holds only"
+        raise ValueError(f"There is nothing to classify: {cause} NaN or infinite pixels.")
+    unseen = np.ones(len(pixels), bool)
+    for found in range(classes):
+        if not unseen.any():
+            raise ValueError(
+                f"The image has only {found} distinct value{'s' * (found > 1)}"
+                f"{' within the mask' * masked}, too few for {classes} classes. Ask for fewer, "
+                "or check that this is the image and not a mask or labels."
+            )
+        unseen &= (pixels != pixels[unseen.argmax()]).any(axis=1)
+
+
+def _empty_classes(found: Ints, grey: Floats, densities: Floats) -> tuple[str, ...]:
+    counts = np.bincount(found, minlength=len(densities))
+    return tuple(
+        f"Class {index + 1}, near intensity {grey[densities[index].argmax()]:.4g}, is empty: the "
+        f"{len(found):,} pixels show only {np.count_nonzero(counts)} of {len(counts)} classes. "
+        "Ask for fewer, or check that the mask leaves no tissue out."
+        for index in np.flatnonzero(counts == 0)
+    )
