@@ -1,8 +1,14 @@
 from .cuts.builder import cut_tree as cut_tree
 from .cuts.tree import CutTree as CutTree
+from .io.exports import export as export
 from .io.images import read as read
+from .io.images import read_map as read_map
 from .io.labels import write_labels as write_labels
+from .io.replay import read_settings as read_settings
+from .io.replay import write_settings as write_settings
 from .io.results import load as load
+from .io.samples import sample as sample
+from .io.samples import sample_path as sample_path
 from .methods.baselines import fuzzy_cmeans as fuzzy_cmeans
 from .methods.baselines import marr_hildreth as marr_hildreth
 from .methods.baselines import otsu as otsu

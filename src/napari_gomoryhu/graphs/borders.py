@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats, Ints, kernel
+from .arcs import sum_parallel
 from .grid import face_areas, strides
 
 
@@ -73,14 +74,10 @@ class Borders:
 
     def merged(self, group: Ints, count: int) -> "Borders":
         """Return the borders between groups `0..count - 1`, leaving out negative groups."""
-        return Borders(group.astype(np.int32, copy=False)[self.ends], self.sums)._summed(count)
+        return Borders(group.astype(np.int32, copy=False).take(self.ends), self.sums)._summed(count)
 
     def _summed(self, count: int) -> "Borders":
-        first = np.full(count, -1, np.int32)
-        following, row = np.empty(len(self.ends), np.int32), first.copy()
-        ends, sums = np.empty_like(self.ends), np.empty_like(self.sums)
-        kept = _sum_parallel(self.ends, self.sums, first, following, row, ends, sums)
-        return Borders(ends[:kept].copy(), sums[:kept].copy())
+        return Borders(*sum_parallel(count, self.ends, self.sums))
 
 
 @kernel
@@ -93,28 +90,3 @@ def _describe_faces(
         sums[index, 1] = area
         if len(relief):
             sums[index, 2] = np.float32(area * max(relief[pixel], relief[pixel + stride]))
-
-
-@kernel
-def _sum_parallel(
-    pairs: Ints, values: Floats, first: Ints, following: Ints, row: Ints, ends: Ints, sums: Floats
-) -> int:
-    """Chain the pairs by their lower end, then give each higher end one row per chain."""
-    for index in range(len(pairs) - 1, -1, -1):
-        low = min(pairs[index, 0], pairs[index, 1])
-        if low >= 0 and pairs[index, 0] != pairs[index, 1]:
-            following[index], first[low] = first[low], index
-    kept = 0
-    for low in range(len(first)):
-        start, index = kept, first[low]
-        while index >= 0:
-            high = max(pairs[index, 0], pairs[index, 1])
-            if row[high] < start:
-                row[high], ends[kept, 0], ends[kept, 1] = kept, low, high
-                for column in range(values.shape[1]):
-                    sums[kept, column] = 0
-                kept += 1
-            for column in range(values.shape[1]):
-                sums[row[high], column] += values[index, column]
-            index = following[index]
-    return kept

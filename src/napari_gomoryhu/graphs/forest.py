@@ -45,3 +45,10 @@ def components(count: int, pairs: Ints) -> tuple[Ints, int]:
     group = np.arange(count, dtype=np.int32)
     _unite_pairs(group, np.ascontiguousarray(pairs, np.int32))
     return group, number_sets(group)
+
+
+def first_members(group: Ints, count: int) -> Ints:
+    """Return the lowest member of each of `count` groups."""
+    first = np.full(count, len(group), np.int32)
+    np.minimum.at(first, group, np.arange(len(group), dtype=np.int32))
+    return first
