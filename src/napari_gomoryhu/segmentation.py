@@ -1,17 +1,27 @@
 """The result that every hierarchical method returns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from os import PathLike
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .arrays import Ints
+from .arrays import Array, Ints
 from .cuts.tree import CutTree
+from .regions.classes import class_columns, class_of_leaf, suggest
+from .regions.edits import Edits
 from .regions.hierarchy import Hierarchy
 from .regions.lookup import relabel
+from .regions.measurements import Pieces, region_columns
+from .regions.painting import overlay, overlay_window, plane_window
 from .regions.table import RegionTable
 from .scan import Scan
 from .settings.base import MethodSettings
+
+if TYPE_CHECKING:
+    from .regions.contours import Polygon
 
 
 @dataclass(eq=False, repr=False)
@@ -43,26 +53,40 @@ class Segmentation:
     table: RegionTable
     tree: CutTree | None = None
 
+    def __post_init__(self) -> None:
+        self._pieces: tuple[Ints, Pieces] | None = None
+
     @property
     def max_k(self) -> int:
         """The largest number of regions."""
         return self.hierarchy.max_k
 
+    @cached_property
+    def edits(self) -> Edits:
+        """Corrections by hand. All that a result returns includes them."""
+        return Edits(self.hierarchy, self.node, self.leaf_of_node)
+
+    @property
+    def k(self) -> int:
+        """The K that is used where none is given. It starts at a level chosen from the data."""
+        return self.edits.k
+
+    @k.setter
+    def k(self, k: int) -> None:
+        self.edits.k = k
+
     def __repr__(self) -> str:
-        k = self.hierarchy.default_k
-        return f"Segmentation({self.method}, shape {self.scan.shape}, K {k} of {self.max_k})"
+        return f"Segmentation({self.method}, shape {self.scan.shape}, K {self.k} of {self.max_k})"
 
     def level(self, k: int | None = None, flow: float | None = None) -> int:
-        """Return the number of regions that `k` or `flow` asks for, or else the default."""
+        """Return the number of regions that `k` or `flow` asks for, or else the chosen K."""
         if k is not None and flow is not None:
             raise ValueError("Give either k or flow, not both.")
-        if flow is not None:
-            if not flow >= 0:
-                raise ValueError(f"flow must be 0 or more, not {flow}.")
-            return self.hierarchy.k_at(flow)
-        if k is not None and not (isinstance(k, int | np.integer) and 0 <= k <= self.max_k):
-            raise ValueError(f"k must be a whole number up to {self.max_k}, not {k}.")
-        return self.hierarchy.default_k if k is None else int(k)
+        if flow is None:
+            return self.edits.level(k)
+        if not flow >= 0:
+            raise ValueError(f"flow must be 0 or more, not {flow}.")
+        return self.hierarchy.k_at(flow)
 
     def labels(
         self, k: int | None = None, *, flow: float | None = None, out: Ints | None = None
@@ -72,5 +96,86 @@ class Segmentation:
         Label 0 is background or unclassified. From K to K + 1 one region splits: its larger part
         keeps its number and the other becomes K + 1. `out` is an int32 array to overwrite.
         """
-        label_of_leaf = self.hierarchy.lookup(self.level(k, flow))
-        return relabel(self.node, label_of_leaf[self.leaf_of_node], out)
+        self.edits.flush()
+        return self.render(self.edits.state.lookup(self.level(k, flow)), out)
+
+    def render(self, value_of_leaf: Ints, out: Ints | None = None) -> Any:
+        """Return the image in which each pixel has its leaf's value. Lazy if `node` is."""
+        image = relabel(self.node, value_of_leaf[self.leaf_of_node], out)
+        return overlay(image, self.edits.state.marks("paint"), value_of_leaf)
+
+    def render_window(self, value_of_leaf: Array, window: tuple[slice, ...]) -> Array:
+        """Return part of what `render` would, reading only that part. It may be strided."""
+        values = value_of_leaf[self.leaf_of_node].take(np.asarray(self.node[window]))
+        return overlay_window(values, self.edits.painted(), value_of_leaf, window, self.scan.shape)
+
+    def contours(
+        self,
+        k: int | None = None,
+        *,
+        flow: float | None = None,
+        plane: int | Sequence[int | slice] | None = None,
+    ) -> "dict[int, list[Polygon]]":
+        """Return the closed outlines of each region, along pixel borders and in pixels.
+
+        Beyond two axes, `plane` picks a slice: an index on the first axis, or a tuple such as
+        `np.s_[:, 40]`.
+        """
+        from .regions.contours import trace
+
+        self.edits.flush()
+        shape = self.scan.shape
+        index = () if plane is None else tuple(plane) if isinstance(plane, Sequence) else (plane,)
+        window = plane_window(index, shape)
+        labels = self.render_window(self.edits.state.lookup(self.level(k, flow)), window)
+        return trace(labels.squeeze(tuple(i for i, x in enumerate(index) if x != slice(None))))
+
+    def measure(self, k: int | None = None, *, flow: float | None = None) -> dict[str, Array]:
+        """Return a table of the regions, as columns.
+
+        `label` and `pixels`; `size`, the area or volume in `unit`; `centroid_y` and so on, scaled
+        by the spacing; the mean `intensity`, or `intensity_0` and so on; the `parent` that the
+        region splits from, and the `flow` of that cut; and its `class`.
+        """
+        self.edits.flush()
+        k = self.level(k, flow)
+        return region_columns(self.pieces(), self.edits.state, k, self.scan.geometry)
+
+    def suggestions(self, k: int | None = None) -> dict[int, str]:
+        """Propose a class for each region that has none, for `edits.assign_all`."""
+        return suggest(self.measure(k))
+
+    def class_map(self) -> Any:
+        """Return the image of classes: 0 for none, then 1 for `edits.classes[0]`, and so on."""
+        self.edits.flush()
+        return self.render(class_of_leaf(self.edits.state))
+
+    def volumes(self) -> dict[str, Array]:
+        """Return a table of the classes. `millilitres` is NaN without three calibrated axes."""
+        self.edits.flush()
+        return class_columns(self.pieces(), self.edits.state, self.scan.geometry, self.scan.shape)
+
+    def absorb(self, labels: Any, window: tuple[slice, ...] = ()) -> None:
+        """Record, as one painting, wherever `labels` differs from `labels()` within a window."""
+        if tuple(labels.shape) != self.scan.shape:
+            raise ValueError(f"The labels have shape {labels.shape}, not {self.scan.shape}.")
+        theirs = np.asarray(labels[window])
+        changed = np.flatnonzero(theirs != np.asarray(self.labels()[window]))
+        if len(changed):
+            points = np.stack(np.unravel_index(changed, theirs.shape), axis=1)
+            points[:, : len(window)] += np.array([span.start or 0 for span in window], int)
+            self.edits.paint(points, theirs.flat[changed])
+
+    def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the result with its K, edits and their history, for `load`."""
+        from .io.results import save
+
+        save(self, path, overwrite=overwrite)
+
+    def pieces(self) -> Pieces:
+        """Return the statistics of the leaves as painted."""
+        painted = self.edits.painted()
+        if self._pieces is None or self._pieces[0] is not painted:
+            pieces = Pieces.of(self.table, self.scan, self.node, self.leaf_of_node, painted)
+            self._pieces = painted, pieces
+        return self._pieces[1]

@@ -1,0 +1,63 @@
+"""Named classes of regions: suggestions from a few examples, and volumes."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from ..arrays import Array, Ints
+from ..scan import Geometry
+from .measurements import Pieces, size_columns, spatial_steps
+from .steps import CLASS, PRUNED, State
+
+
+def class_of_leaf(state: State) -> Ints:
+    return np.where(state.rows[:, PRUNED], 0, state.rows[:, CLASS])
+
+
+def suggest(columns: Mapping[str, Array]) -> dict[int, str]:
+    """Give each region without a class that of the example nearest in mean intensity.
+
+    Channels are scaled by their spread over the regions, so that none counts more for its gain.
+    """
+    from scipy.spatial import KDTree
+
+    means = np.stack([x for name, x in columns.items() if name.startswith("intensity")], axis=1)
+    usable = np.isfinite(means).all(axis=1)
+    means, labels, names = means[usable], columns["label"][usable], columns["class"][usable]
+    known = names != ""
+    if len(set(names[known])) < 2:
+        raise ValueError("Suggestions need an example of at least two classes.")
+    spread = means.std(axis=0)
+    means = means / np.where(spread > 0, spread, 1)
+    _, nearest = KDTree(means[known]).query(means[~known])
+    return dict(zip(labels[~known].tolist(), names[known][nearest].tolist(), strict=True))
+
+
+def class_columns(
+    pieces: Pieces, state: State, geometry: Geometry, shape: tuple[int, ...]
+) -> dict[str, Array]:
+    """Return one row per class, and per time point if there is a time axis."""
+    timed = "T" in geometry.axes
+    frames, count = shape[geometry.axes.index("T")] if timed else 1, len(state.classes)
+    key = class_of_leaf(state)[pieces.leaf].astype(np.int64) * frames + pieces.time
+    pixels = np.bincount(key, pieces.table.size, (count + 1) * frames)[frames:].astype(np.int64)
+    sizes = size_columns(pixels, geometry)
+    return {
+        "class": np.repeat(np.array(state.classes, str), frames),
+        "value": np.repeat(np.arange(1, count + 1), frames),
+        **({"frame": np.tile(np.arange(frames), count)} if timed else {}),
+        **sizes,
+        "millilitres": sizes["size"] * _millilitres_per_unit(geometry),
+    }
+
+
+def _millilitres_per_unit(geometry: Geometry) -> float:
+    """Return NaN unless the grid is a volume in a known unit of length."""
+    if geometry.unit is None or len(spatial_steps(geometry)) != 3:
+        return np.nan
+    import pint
+
+    try:
+        return float(pint.Quantity(1, geometry.unit).m_as("cm")) ** 3
+    except pint.PintError:
+        return np.nan

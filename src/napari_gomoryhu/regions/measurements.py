@@ -1,0 +1,99 @@
+"""Sizes, places and intensities of regions, from the table of leaves and the painted pixels."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array, Bools, Floats, Ints
+from ..scan import Geometry, Scan
+from .painting import read_pixels
+from .steps import CLASS, NUMBER, State
+from .table import RegionTable
+
+
+@dataclass(frozen=True)
+class Pieces:
+    """Rows that add up to the leaves as painted. None spans two time points.
+
+    The table's one feature is the number of pixels with a finite intensity.
+    """
+
+    table: RegionTable
+    leaf: Ints
+    time: Ints
+
+    @classmethod
+    def of(
+        cls, table: RegionTable, scan: Scan, node: Any, leaf_of_node: Ints, painted: Ints
+    ) -> "Pieces":
+        """Take each painted pixel from the leaf it lay in, and give it to its new one."""
+        table = replace(table, features=table.size[:, None].astype(float))
+        time = scan.geometry.axes.find("T")
+        pixels, leaves = painted.T
+        points = np.stack(np.unravel_index(pixels, scan.shape), axis=1).astype(np.int32)
+        values = read_pixels(scan.pixels, pixels, scan.shape).astype(float)
+        finite = np.isfinite(values).all(axis=1, keepdims=True)
+        sums = points.astype(float), np.where(finite, values, 0), finite.astype(float)
+        dots = RegionTable(np.ones(len(pixels), np.int64), *sums, points, points + 1)
+        frames = scan.shape[time] if time >= 0 else 1
+        frame = points[:, time] if time >= 0 else 0
+
+        tables, keys = [table], [np.arange(len(table.size)) * frames]
+        if time >= 0:
+            keys[0] += table.low[:, time].clip(0, frames - 1)
+        for sign, owner in ((1, leaves), (-1, leaf_of_node[read_pixels(node, pixels, scan.shape)])):
+            key, group = np.unique(owner.astype(np.int64) * frames + frame, return_inverse=True)
+            t = dots.merged(group, len(key))
+            signed = (sign * x for x in (t.size, t.position, t.intensity, t.features))
+            tables.append(RegionTable(*signed, t.low, t.high))  # type: ignore[call-arg]
+            keys.append(key)
+        return cls(RegionTable.concatenate(tables), *np.divmod(np.concatenate(keys), frames))
+
+    def grouped(self, group_of_leaf: Ints, count: int) -> RegionTable:
+        """Add up the leaves of groups `0..count - 1`. A box may be wider than what is left."""
+        return self.table.merged(group_of_leaf[self.leaf], count)
+
+    def total(self, leaves: Bools) -> RegionTable:
+        """Add up some leaves into one row."""
+        return self.grouped(leaves.astype(np.int32) - 1, 1)
+
+
+def mean_intensity(table: RegionTable) -> Floats:
+    """Return the mean of each channel for rows of `Pieces`, or NaN if no pixel has one."""
+    return table.intensity / np.where(table.features > 0, table.features, np.nan)
+
+
+def region_columns(pieces: Pieces, state: State, k: int, geometry: Geometry) -> dict[str, Array]:
+    """Return one row per region that has pixels, in order of label."""
+    head_of_leaf, number = state.heads(k), state.rows[:, NUMBER]
+    sizes = np.bincount(head_of_leaf[pieces.leaf], pieces.table.size, len(number))
+    heads = 1 + np.flatnonzero(sizes[1:])
+    heads = heads[np.argsort(number[heads], kind="stable")]
+    row = np.full(len(number), -1, np.int32)
+    row[heads] = np.arange(len(heads))
+    table = pieces.grouped(row[head_of_leaf], len(heads))
+
+    centroid, intensity = table.mean(table.position) * geometry.spacing, mean_intensity(table)
+    channels = [f"intensity_{channel}" for channel in range(intensity.shape[1])]
+    painted = (0, len(number) - len(state.hierarchy.parent))
+    return {
+        "label": number[heads],
+        **size_columns(table.size, geometry),
+        **{f"centroid_{a.lower()}": x for a, x in zip(geometry.axes, centroid.T, strict=True)},
+        **dict(zip(["intensity"] if len(channels) == 1 else channels, intensity.T, strict=True)),
+        "parent": number[head_of_leaf[np.pad(state.hierarchy.parent, painted)[heads]]],
+        "flow": np.pad(state.hierarchy.flow.astype(float), painted, constant_values=np.nan)[heads],
+        "class": np.array(["", *state.classes])[state.rows[heads, CLASS]],
+    }
+
+
+def size_columns(pixels: Ints, geometry: Geometry) -> dict[str, Array]:
+    """Return counts of pixels, the area or volume that they cover, and its unit."""
+    steps = spatial_steps(geometry)
+    unit = f"{geometry.unit}^{len(steps)}" if geometry.unit else ""
+    return {"pixels": pixels, "size": pixels * np.prod(steps), "unit": np.full(len(pixels), unit)}
+
+
+def spatial_steps(geometry: Geometry) -> list[float]:
+    return [step for axis, step in zip(geometry.axes, geometry.spacing, strict=True) if axis != "T"]

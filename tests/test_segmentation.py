@@ -1,0 +1,103 @@
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hierarchies import Promises, build, random_edit, random_result, stripes
+from numpy.testing import assert_allclose, assert_array_equal
+from skimage.measure import regionprops_table
+
+import napari_gomoryhu as gh
+
+
+def calibrated(result, unit):
+    geometry = replace(result.scan.geometry, unit=unit)
+    return replace(result, scan=replace(result.scan, geometry=geometry))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_measurements_of_edited_regions_match_scikit_image(seed):
+    rng, spacing = np.random.default_rng(seed), (3.0, 0.5, 2.0)
+    result = random_result(rng, (3, 4, 5))
+    result = replace(result, scan=gh.Scan.of(result.scan, spacing=spacing))
+    for _ in range(25):
+        with suppress(ValueError):
+            random_edit(rng, result, Promises())
+        ours, names = result.measure(), ("label", "area", "centroid", "intensity_mean")
+        image = result.scan.pixels[..., 0]
+        theirs = regionprops_table(result.labels(), image, names, spacing=spacing)
+        columns = "label", "size", "centroid_z", "centroid_y", "centroid_x", "intensity"
+        assert_allclose([ours[name] for name in columns], list(theirs.values()), atol=1e-9)
+        counts = np.bincount(result.class_map().ravel(), minlength=len(result.edits.classes) + 1)
+        assert_array_equal(result.volumes()["pixels"], counts[1:])
+
+
+def test_the_table_names_parents_flows_and_classes():
+    result = calibrated(stripes(), "um")
+    result.edits.assign("=cell", 2)
+    result.edits.paint((0, 0))
+    table = result.measure()
+    assert table["label"].tolist() == [1, 2, 3, 7]
+    assert table["parent"].tolist() == [0, 1, 1, 0]
+    assert table["class"].tolist() == ["", "=cell", "", ""]
+    assert set(table["unit"]) == {"um^2"}
+    assert_array_equal(table["flow"], [*result.hierarchy.flow[1:4], np.nan])
+
+
+def test_painting_over_a_missing_pixel_leaves_the_mean_alone():
+    result = build([[0, 1, 1]], [0, 0], np.array([[np.nan, 2, 4]]))
+    result.edits.paint((0, 0), 1)
+    assert (result.measure()["pixels"], result.measure()["intensity"]) == ([3], [3])
+
+
+def test_suggestions_follow_the_nearest_example():
+    result = stripes(k=6)
+    result.edits.assign("dark", 1)
+    with pytest.raises(ValueError, match="two classes"):
+        result.suggestions()
+    result.edits.assign("bright", 6)
+    assert result.suggestions() == {2: "dark", 3: "dark", 4: "bright", 5: "bright"}
+    result.edits.assign_all(result.suggestions())
+    result.k = 1
+    assert result.class_map()[0].tolist() == [0, 1, 2, 1, 2, 1, 2]
+
+
+@pytest.mark.parametrize(("unit", "expected"), [("mm", 0.048), ("µm", 4.8e-11), (None, np.nan)])
+def test_volumes_are_in_millilitres(unit, expected):
+    result = calibrated(build(np.ones((2, 2, 2)), [0, 0], spacing=(1, 2, 3)), unit)
+    result.edits.assign("lesion", 1)
+    assert_allclose(result.volumes()["millilitres"], [expected])
+
+
+def test_volumes_of_a_time_series_are_given_per_frame():
+    result = build([[[1, 1, 0]], [[2, 0, 0]]], [0, 0, 0], axes="TYX")
+    result.edits.assign("cell", 1, 2)
+    result.edits.paint([(1, 0, 1), (1, 0, 2)], 1)
+    assert result.volumes()["frame"].tolist() == [0, 1]
+    assert result.volumes()["pixels"].tolist() == [2, 3]
+
+
+def test_an_empty_field_can_be_measured_and_painted():
+    result = build(np.zeros((3, 3)), [0])
+    assert len(result.measure()["label"]) == len(result.volumes()["class"]) == 0
+    assert result.edits.paint((1, 1)) == 1
+    assert result.measure()["pixels"].tolist() == [1]
+
+
+def test_a_window_shows_what_the_whole_does():
+    result = random_result(np.random.default_rng(0), (3, 4, 5))
+    result.edits.paint(np.random.default_rng(1).random((3, 4, 5)) < 0.5)
+    window = np.s_[1:3, ::2, 1::3]
+    lookup = result.edits.state.lookup(result.k)
+    assert_array_equal(result.render_window(lookup, window), result.labels()[window])
+
+
+def test_contours_outline_the_edited_regions_of_a_plane():
+    result = build(np.ones((2, 3, 4)), [0, 0])
+    result.edits.paint((1, 2, 3), 5)
+    assert list(result.contours(plane=0)) == [1]
+    (polygon,) = result.contours(plane=np.s_[:, -1])[5]
+    assert_array_equal([polygon.outer.min(0), polygon.outer.max(0)], [[0.5, 2.5], [1.5, 3.5]])
+    for plane in (None, 2, (0, 0)):
+        with pytest.raises(ValueError, match="plane"):
+            result.contours(plane=plane)
