@@ -58,7 +58,7 @@ def run(click, wait):
 
     def press(widget, button=None):
         click(button or widget.run_button)
-        wait(lambda: widget.job is None)
+        wait(lambda: not widget.busy)
         return widget.status.text()
 
     return press

@@ -1,13 +1,13 @@
 """The frame of every widget that runs a method: a scrolling form above Run and its progress."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 from napari.components import ViewerModel
-from qtpy.QtCore import QEvent, QSize, Qt
+from qtpy.QtCore import QEvent, QSize, Qt, QTimer
 from qtpy.QtWidgets import (
     QFrame,
     QHBoxLayout,
@@ -22,8 +22,12 @@ from qtpy.QtWidgets import (
 from .child.serve import describe
 from .worker import WORKER, Job
 
+Steps: TypeAlias = Iterator[None]
+"""Work in the window's thread that yields wherever the window may have a turn."""
+
 _WIDTH = 340
 _BAR_STEPS = 1000
+_STEP_MS = 15
 _WARMING = "Getting ready. The very first time, this compiles for some seconds."
 
 
@@ -33,17 +37,22 @@ class RunDock(QWidget):
     A subclass `add`s its form, and implements `make_job` and perhaps `warm_up_job`.
     """
 
+    run_text = "Run"
+
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__()
         # napari hands plugins a proxy, whose layers are never the layers themselves.
         self.viewer: Any = inspect.unwrap(napari_viewer)  # type: ignore[arg-type]
         self.job: Job | None = None
         self.warming: Job | None = None
-        self._warnings: list[str] = []
+        self._steps: Steps | None = None
+        self._stepper = QTimer(self, interval=_STEP_MS)
+        self._stepper.timeout.connect(self._step)
+        self._notes: list[str] = []
         self._endings: list[Callable[[], None]] = []
         self.destroyed.connect(partial(_call_all, self._endings))
 
-        self.run_button = QPushButton("Run")
+        self.run_button = QPushButton(self.run_text)
         self.run_button.clicked.connect(self._run_or_cancel)
         self.buttons = QHBoxLayout()
         self.buttons.addWidget(self.run_button, 2)
@@ -74,6 +83,11 @@ class RunDock(QWidget):
         layout.addWidget(self.status)
         self.setMinimumWidth(_WIDTH)
 
+    @property
+    def busy(self) -> bool:
+        """Whether a job is running, or its result is still being shown."""
+        return bool(self.job or self._steps)
+
     def make_job(self) -> Job:
         """Read the form into a job that is not started yet. Raise `ValueError` for bad input."""
         raise NotImplementedError
@@ -86,31 +100,42 @@ class RunDock(QWidget):
         for widget in widgets:
             self._form.insertWidget(self._form.count() - 1, widget)
 
+    def then_show(self, job: Job, show: Callable[[Any], Steps]) -> None:
+        """Show a job's value in steps: napari takes a tenth of a second over each new layer."""
+
+        def begin(value: Any) -> None:
+            self._steps = show(value)
+            self._stepper.start()
+
+        job.returned.connect(begin)
+
     def run(self, make_job: Callable[[], Job] | None = None) -> None:
         """Start a job, unless one is running. What goes wrong is said below the button."""
-        if self.job:
+        if self.busy:
             return
-        self._warnings.clear()
+        self._notes.clear()
         try:
             job = (make_job or self.make_job)()
         except (ValueError, MemoryError, OSError) as error:
             self.complain(describe(error))
             return
         job.progressed.connect(self._show_progress)
-        job.warned.connect(self._note_warning)
+        job.warned.connect(self.note)
         job.failed.connect(self.complain)
         job.finished.connect(self._job_finished)
         self.job = job.start()
-        self.run_button.setText("Cancel")
         if not self.warming:
             self.say("Starting")
         self._show_activity()
 
     def cancel(self) -> None:
-        if self.job:
-            self.job.cancel()
+        if self.busy:
+            self._steps = None
+            if self.job:
+                self.job.cancel()
+                self.warm_up()
+            self._show_activity()
             self.say("Cancelled.")
-            self.warm_up()
 
     def warm_up(self) -> None:
         if self._endings and not self.warming and (job := self.warm_up_job()):
@@ -118,9 +143,13 @@ class RunDock(QWidget):
             self.warming = job.start()
             self._show_activity()
 
+    def note(self, *sentences: str) -> None:
+        """Add to whatever is said of this run from now on."""
+        self._notes += [new for new in sentences if new not in self._notes]
+
     def say(self, text: str) -> None:
         self.status.setStyleSheet("")
-        self.status.setText(" ".join([text, *self._warnings]))
+        self.status.setText(" ".join([text, *self._notes]))
 
     def complain(self, text: str) -> None:
         self.status.setStyleSheet("color: #e8693c")  # legible on both themes
@@ -145,16 +174,29 @@ class RunDock(QWidget):
         _call_all(self._endings)
 
     def _cancel_jobs(self) -> None:
+        self._steps = None
         for job in (self.job, self.warming):
             with suppress(RuntimeError):  # the job may have gone with the application
                 if job:
                     job.cancel()
 
     def _run_or_cancel(self) -> None:
-        self.cancel() if self.job else self.run()
+        if self.busy:
+            self.cancel()
+        else:
+            self.run()
 
-    def _note_warning(self, text: str) -> None:
-        self._warnings.append(text)
+    def _step(self) -> None:
+        steps, finished = self._steps, True
+        self._stepper.stop()  # napari may process events in the middle of a step
+        try:
+            finished = next(steps or iter(()), True) is True
+        finally:
+            if not finished:
+                self._stepper.start()
+            elif self._steps is steps:
+                self._steps = None
+                self._show_activity()
 
     def _show_progress(self, stage: str, done: float) -> None:
         self.say(stage)
@@ -164,7 +206,6 @@ class RunDock(QWidget):
     def _job_finished(self) -> None:
         self.job = None
         with suppress(RuntimeError):  # the window may be closing
-            self.run_button.setText("Run")
             self._show_activity()
 
     def _warmed_up(self) -> None:
@@ -177,7 +218,8 @@ class RunDock(QWidget):
     def _show_activity(self) -> None:
         if self.warming and (self.job or not self.status.text()):
             self.say(_WARMING)
-        self.bar.setRange(0, 0 if self.job or self.warming else _BAR_STEPS)
+        self.run_button.setText("Cancel" if self.busy else self.run_text)
+        self.bar.setRange(0, 0 if self.busy or self.warming else _BAR_STEPS)
         self.bar.reset()
 
 

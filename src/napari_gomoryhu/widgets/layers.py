@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from napari.components import Dims
 from napari.layers import Labels, Layer
 from napari.utils.transforms import CompositeAffine
 
@@ -33,7 +34,7 @@ def axes_of(layer: Layer) -> str | None:
     """Name each of the layer's sliders and planes, or return `None` if that is ambiguous."""
     named = [_AXIS_LETTERS.get(str(label).lower(), "") for label in layer.axis_labels]
     recorded = layer.metadata.get(GEOMETRY)
-    usual = recorded.axes if recorded and len(recorded.axes) == layer.ndim else "ZYX"
+    usual = recorded.axes if recorded and len(recorded.axes) <= layer.ndim else "ZYX"
     guesses = usual.rjust(layer.ndim, "?")[-layer.ndim :]
     letters = "".join(name or guess for name, guess in zip(named, guesses, strict=True))
     return letters if len(set(letters) - {"?"}) == layer.ndim else None
@@ -109,32 +110,64 @@ def placement(
 def on_grid(other: Layer, image: Layer, *, axes: str | None = None, level: int = 0) -> Any:
     """Return another layer's values at the image's pixels, or say why they do not line up."""
     kept, values = _grid_axes(image, axes), levels_of(other)[0]
-    shape = levels_of(image)[0].shape[: image.ndim]
+    shapes = [each.shape[: image.ndim] for each in levels_of(image)]
     theirs = list(range(other.ndim))
-    if len(kept) < image.ndim and values.shape == shape:  # drawn over all channels
+    if len(kept) < image.ndim and values.shape == shapes[0]:  # drawn over all channels
         theirs = kept
         values = np.max(values, axis=(axes or axes_of(image) or "").upper().index("C"))
     ours = kept[-len(theirs) :]
-    if values.shape != tuple(shape[axis] for axis in ours):
+    fits = [at for at in (level, 0) if values.shape == tuple(shapes[at][axis] for axis in ours)]
+    if not fits:
         raise ValueError(
-            f"{other.name} has shape {values.shape}, but {image.name} has shape {shape}."
+            f"{other.name} has shape {values.shape}, but {image.name} has shape {shapes[level]}."
         )
-    here, there = (
-        _to_world(x)[np.ix_(on, [*on, -1])] for x, on in ((image, ours), (other, theirs))
-    )
-    drift = np.abs(here - there) @ [*values.shape, 1]
+    here = _to_world(image, fits[0])[np.ix_(ours, [*ours, -1])]
+    drift = np.abs(here - _to_world(other)[np.ix_(theirs, [*theirs, -1])]) @ [*values.shape, 1]
     if np.any(drift > _GRID_TOLERANCE * np.abs(here[:, :-1]).sum(axis=1)):
         raise ValueError(
             f"{other.name} does not lie on {image.name}: their scale, position or orientation "
             "differ."
         )
-    if level:
-        values = Scan.of(values, axes="TZYX"[-values.ndim :]).pixels[..., 0]
+    values = Scan.of(values, axes="TZYX"[-values.ndim :]).pixels[..., 0]  # Zarr becomes Dask
+    if fits[0] != level:
         for place, axis in enumerate(ours):
-            centres = np.arange(levels_of(image)[level].shape[axis]) + 0.5
-            values = np.take(values, (centres * _factors(image, level)[axis]).astype(int), place)
+            centres = (np.arange(shapes[level][axis]) + 0.5) * _factors(image, level)[axis]
+            values = np.take(values, centres.astype(int), place)
     editable = isinstance(other, Labels) and isinstance(values, np.ndarray)
     return values.copy() if editable else values
+
+
+def visible_window(layer: Layer, dims: Dims, level: int = 0) -> list[slice]:
+    """Return the pixels of a level that are on screen: a rectangle of the current slice."""
+    factors, shape = _factors(layer, level), levels_of(layer)[level].shape[: layer.ndim]
+    here = (np.array(layer.world_to_data(dims.point)) + 0.5) / factors
+    drawn = _factors(layer, layer.data_level) / factors
+    low, high = (layer.corner_pixels + np.array([[0], [1]])) * drawn
+    shown = displayed_axes(layer, dims)
+    window = []
+    for axis, length in enumerate(shape):
+        start, stop = here[axis], 0
+        if axis in shown:
+            start, stop = (low[axis], high[axis]) if dims.ndisplay == 2 else (0, length)
+        start = int(np.clip(start, 0, length - 1))
+        window.append(slice(start, int(np.clip(np.ceil(stop), start + 1, length))))
+    return window
+
+
+def displayed_axes(layer: Layer, dims: Dims) -> list[int]:
+    """List the layer's axes that lie in the plane of the screen, in array order."""
+    own = [axis - dims.ndim + layer.ndim for axis in dims.order if axis >= dims.ndim - layer.ndim]
+    return sorted(own[-dims.ndisplay :])
+
+
+def shrunk(window: Sequence[slice], pixels: int) -> tuple[slice, ...]:
+    """Cut a window down about its centre, longest sides first, to at most so many pixels."""
+    lengths = np.array([span.stop - span.start for span in window])
+    kept = lengths
+    while np.prod(kept, dtype=float) > pixels:
+        kept = np.minimum(kept, int(0.95 * kept.max()))
+    starts = [span.start for span in window] + (lengths - kept) // 2
+    return tuple(map(slice, starts.tolist(), (starts + kept).tolist()))
 
 
 def lies_on(other: Layer, image: Layer) -> bool:
@@ -156,7 +189,7 @@ def _bare_scan(layer: Layer, axes: str, level: int) -> Scan:
 def _geometry(layer: Layer, axes: str, level: int) -> Geometry:
     """Measure the layer as it is displayed, and keep what its reader knew about its file."""
     kept, letters = _grid_axes(layer, axes), axes.upper().replace("C", "")
-    steps = np.linalg.norm(_to_world(layer)[:, :-1], axis=0) * _factors(layer, level)
+    steps = np.linalg.norm(_to_world(layer, level)[:, :-1], axis=0)
     units = {axis: layer.units[axis] for axis in kept if axes[axis].upper() != "T"}
     unit = units[max(units)]
     calibrated = all(each.is_compatible_with("m") for each in units.values())
@@ -181,8 +214,10 @@ def _factors(layer: Layer, level: int) -> Floats:
     return np.asarray(layer.downsample_factors[level], float) if level else np.ones(layer.ndim)
 
 
-def _to_world(layer: Layer) -> Floats:
-    """Return the matrix, of shape `(ndim, ndim + 1)`, from pixels to the world."""
-    origin = np.array(layer.data_to_world(np.zeros(layer.ndim)))
-    steps = [layer.data_to_world(unit) - origin for unit in np.eye(layer.ndim)]
+def _to_world(layer: Layer, level: int = 0) -> Floats:
+    """Return the matrix, of shape `(ndim, ndim + 1)`, from a level's pixels to the world."""
+    factors = _factors(layer, level)
+    first = (factors - 1) / 2
+    origin = np.array(layer.data_to_world(first))
+    steps = [layer.data_to_world(first + step) - origin for step in np.diag(factors)]
     return np.column_stack([*steps, origin])

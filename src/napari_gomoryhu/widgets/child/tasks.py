@@ -1,0 +1,117 @@
+"""The calls that widgets make in the worker."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ...arrays import Floats, Ints
+from ...methods.registry import METHODS
+from ...progress import Progress, portion
+from ...scan import Scan
+from ...settings.base import MethodSettings
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A method's result, and the edge strength if it was asked for."""
+
+    result: Any
+    edges: Floats | None = None
+
+
+def run_method(
+    scan: Scan,
+    method: str,
+    settings: MethodSettings,
+    *,
+    progress: Progress,
+    edges: bool = False,
+    **options: Any,
+) -> Outcome:
+    """Run one of `METHODS`."""
+    function, values = METHODS[method].function, dict(settings)
+    result = function(scan, progress=portion(progress, 0, 1 + edges), **values, **options)
+    if not edges:
+        return Outcome(result)
+    from ...methods.segment import edge_strength
+
+    progress("Drawing the edge strength", 0.5)
+    try:
+        return Outcome(result, edge_strength(scan, **values))
+    except MemoryError:
+        warnings.warn("The edge-strength image does not fit in memory.", stacklevel=1)
+        return Outcome(result)
+
+
+def preview(scan: Scan, method: str, settings: MethodSettings, *, progress: Progress) -> Outcome:
+    """Run on a crop, which is small enough to load even if its image is not."""
+    maps = {name: np.asarray(values) for name, values in scan.maps.items()}
+    loaded = replace(scan, pixels=np.asarray(scan.pixels), maps=maps)
+    return run_method(loaded, method, settings, progress=progress)
+
+
+def compare(scan: Scan, truth: Any, methods: Sequence[str], **options: Any) -> dict[str, Any]:
+    from ...methods.comparison import compare_methods
+
+    return compare_methods(scan, truth, methods, **options)
+
+
+def rehearsal_scan(ndim: int = 2) -> Scan:
+    """Return a tiny image of noisy blobs, on which a method compiles or loads its kernels."""
+    shape = (48, 48) if ndim == 2 else (20, 20, 20)
+    waves = np.sin(np.indices(shape) / 3).prod(axis=0)
+    noise = np.random.default_rng(0).normal(0, 4, shape)
+    return Scan.of((30 + 180 * waves.clip(0) + noise).clip(0).astype(np.uint8))
+
+
+_prepared: list[Any] = []
+
+
+def cut_scribbles(scan: Scan, settings: Any, seeds: Ints, *, progress: Progress) -> Ints | str:
+    """Cut between scribbles, on a graph that is kept until a pixel or a setting changes.
+
+    If the seeds will not do yet, return the sentence that says why.
+    """
+    from ...methods.seeded import SeededCut
+
+    if not any(cut.settings == settings and _same(cut.scan, scan) for cut in _prepared):
+        progress("Finding edges", 0.1)
+        _prepared.clear()
+        _prepared.append(SeededCut(scan, settings))
+    try:
+        return _prepared[0].solve(seeds).astype(seeds.dtype)
+    except ValueError as error:
+        return str(error)
+
+
+def rehearse_scribbles(*, progress: Progress) -> None:
+    from ...methods.seeded import seeded_cut
+
+    scan = rehearsal_scan()
+    seeds = np.zeros(scan.shape, np.uint8)
+    seeds[0, :3] = 1, 2, 3
+    for vertices in ("pixels", "basins"):
+        seeded_cut(scan, seeds, vertices=vertices, progress=progress)
+
+
+def forget_scribbles(*, progress: Progress) -> None:
+    _prepared.clear()
+
+
+def _same(old: Scan, new: Scan) -> bool:
+    if old.geometry != new.geometry or old.maps.keys() != new.maps.keys():
+        return False
+    pairs = [(old.pixels, new.pixels), *((old.maps[name], new.maps[name]) for name in old.maps)]
+    return all(_same_array(*pair) for pair in pairs)
+
+
+def _same_array(old: Any, new: Any) -> bool:
+    if type(old) is not type(new) or old.dtype != new.dtype:
+        return False
+    if not isinstance(old, np.ndarray):
+        return bool(old.name == new.name)
+    bits = f"u{old.itemsize}" if old.itemsize <= 8 else old.dtype  # so that NaN equals itself
+    return np.array_equal(old.view(bits), new.view(bits))

@@ -1,0 +1,55 @@
+"""Show the plugin at work on the nuclei sample."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+_PLUGIN = "napari-gomoryhu"
+_OUTPUT = Path("demo-output")
+
+
+def main() -> None:
+    """Open napari on a segmented image. Without a display, write its labels and a picture."""
+    if not _has_display():
+        write_demo(_OUTPUT)
+        return
+    import napari
+
+    viewer = napari.Viewer()
+    open_demo(viewer)
+    napari.run()
+
+
+def open_demo(viewer: Any) -> Any:
+    """Load the sample, press Run, and return the segment widget."""
+    viewer.open_sample(_PLUGIN, "nuclei")
+    _, widget = viewer.window.add_plugin_dock_widget(_PLUGIN, "Segment")
+    widget.form["preset"].value = "nuclei"
+    widget.run()
+    return widget
+
+
+def write_demo(folder: Path) -> None:
+    from ..io.exports import export
+    from ..io.samples import sample
+    from ..methods.segment import segment
+
+    result = segment(sample("nuclei"), "nuclei")
+    folder.mkdir(exist_ok=True)
+    print(f"There is no display, so the {result.level()} nuclei found are written to files:")
+    for name in ("nuclei.labels.tif", "nuclei.overlay.png"):
+        export(result, folder / name, overwrite=True)
+        print(f"  {folder / name}")
+
+
+def _has_display() -> bool:
+    """Qt ends the process if it finds no display, so this cannot be left to an attempt."""
+    if os.environ.get("QT_QPA_PLATFORM") == "offscreen":
+        return False
+    servers = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    return sys.platform in ("win32", "darwin") or bool(servers)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,50 @@
+"""Spell the run that a form describes as Python or as a command."""
+
+from collections.abc import Callable
+from typing import Any
+
+from napari.layers import Image, Layer
+
+from ..io import replay
+from ..settings.base import MethodSettings
+from . import layers
+from .source import Input
+
+Spelling = Callable[..., str]
+SPELLINGS: dict[str, Spelling] = {
+    "Python call": replay.python_call,
+    "Command line": replay.command_line,
+}
+
+
+def spell(
+    spelling: Spelling, method: str, settings: MethodSettings, given: Input
+) -> tuple[str, str]:
+    """Return the text that repeats a run, and what must be done before it can."""
+    image, geometry = given.layer, given.scan.geometry
+    recorded = image.metadata.get(layers.GEOMETRY)
+    unsaved = [layer for layer in (image, *given.maps.values()) if not _file_of(layer)]
+    source = _file_of(image) or f"{image.name}.tif"
+    options: dict[str, Any] = {
+        name: _file_of(layer) or f"{layer.name}.tif" for name, layer in given.maps.items()
+    }
+    if recorded:
+        options["series"] = recorded.source.get("series") or None
+    if not recorded or recorded.axes != geometry.axes:
+        options["axes"] = given.axes + "C" * image.rgb
+    if geometry != recorded and (recorded or set(geometry.spacing) != {1}):
+        steps = zip(geometry.axes, geometry.spacing, strict=True)
+        options["spacing"] = [step for axis, step in steps if axis != "T"]
+    notes = [f"Save {layer.name} as {layer.name}.tif first." for layer in unsaved]
+    if given.level:
+        notes.append(f"Give it a file that holds level {given.level}: it reads the finest.")
+    if given.others:
+        notes.append("Give it a file that holds all the channels: it reads one layer's.")
+    return spelling(method, settings, source, channel=given.channel, **options), " ".join(notes)
+
+
+def _file_of(layer: Layer) -> str | None:
+    recorded = layer.metadata.get(layers.GEOMETRY)
+    if layer.source.path or not recorded or not isinstance(layer, Image):
+        return layer.source.path
+    return recorded.source.get("inputs", [None])[0]
