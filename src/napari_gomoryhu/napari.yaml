@@ -28,6 +28,41 @@ contributions:
     - id: napari-gomoryhu.compare
       title: Compare methods
       python_name: napari_gomoryhu.widgets.compare:CompareWidget
+    - id: napari-gomoryhu.read
+      title: Open with geometry
+      python_name: napari_gomoryhu.widgets.reader:get_reader
+    - id: napari-gomoryhu.write
+      title: Save labels on their source's grid
+      python_name: napari_gomoryhu.widgets.writer:write_layer
+    - id: napari-gomoryhu.sample_nuclei
+      title: Open the nuclei sample
+      python_name: napari_gomoryhu.widgets.samples:nuclei
+    - id: napari-gomoryhu.sample_nuclei3d
+      title: Open the 3D nuclei sample
+      python_name: napari_gomoryhu.widgets.samples:nuclei3d
+    - id: napari-gomoryhu.sample_flair
+      title: Open the brain MRI sample
+      python_name: napari_gomoryhu.widgets.samples:flair
+  readers:
+    - command: napari-gomoryhu.read
+      filename_patterns: ["*.nii", "*.nii.gz", "*.tif", "*.tiff", "*.gomoryhu"]
+      accepts_directories: false
+  writers:
+    - command: napari-gomoryhu.write
+      display_name: Labels with geometry
+      layer_types: [labels]
+      filename_extensions:
+        [.tif, .tiff, .nii.gz, .nii, .zarr, .gomoryhu, .geojson, .obj, .ply, .stl]
+  sample_data:
+    - command: napari-gomoryhu.sample_nuclei
+      key: nuclei
+      display_name: Nuclei (Broad Institute)
+    - command: napari-gomoryhu.sample_nuclei3d
+      key: nuclei3d
+      display_name: Nuclei in 3D (Allen Institute)
+    - command: napari-gomoryhu.sample_flair
+      key: flair
+      display_name: Brain MRI with lesions (Lesjak et al.)
   widgets:
     - { command: napari-gomoryhu.segment, display_name: Segment }
     - { command: napari-gomoryhu.workbench, display_name: Dendrogram }

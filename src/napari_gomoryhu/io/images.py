@@ -11,7 +11,7 @@ from ..scan import Geometry, Scan
 from .formats import IMAGE_SUFFIXES, format_of
 from .formats.stored import UNNAMED, Stored, arranged
 from .formats.units import step
-from .paths import PathLike, UnclearImageError, reading, require_suffix
+from .paths import PathLike, UnclearFileError, reading, require_suffix
 
 
 def read(
@@ -85,7 +85,8 @@ def read_stored(path: PathLike, series: int = 0, lazy: bool | None = None) -> St
             _read_zarr(path) if suffix == ".zarr" else format_of(suffix).read(path, series, lazy)
         )
     pixels = stored.pixels
-    return replace(stored, pixels=pixels.astype(pixels.dtype.newbyteorder("="), copy=False))
+    pixels = pixels.astype(pixels.dtype.newbyteorder("="), copy=False)
+    return replace(stored, pixels=pixels, source={**stored.source, "series": series or None})
 
 
 def as_scan(stored: Stored, path: PathLike, axes: str | None = None) -> Scan:
@@ -138,7 +139,7 @@ def _guess_axes(shape: tuple[int, ...], axes: str) -> str:
     free, count = [axis for axis in "ZYX" if axis not in axes], axes.count(UNNAMED)
     colourful = count > 0 and len(shape) == 3 and "C" not in axes and shape[-1] in (3, 4)
     if count > len(free) or colourful:
-        raise UnclearImageError(
+        raise UnclearFileError(
             f"Which axis of shape {shape} is time, and which holds channels? Name the axes with "
             f"the letters T, C, Z, Y and X, as in {'YXC or ZYX' if colourful else 'TZYX or ZCYX'}."
         )
@@ -162,7 +163,7 @@ def _require_same_place(path: PathLike, stored: Stored, scan: Scan) -> None:
     if "nifti" in stored.source and "nifti" in geometry.source:
         own, wanted = (np.array(s["nifti"]["affine"]) for s in (stored.source, geometry.source))
         # How far apart, at most, the two grids put a voxel.
-        drift = np.abs(own - wanted) @ [*(stored.pixels.shape + (1, 1))[:3], 1]
+        drift = np.abs(own - wanted) @ [*(*stored.pixels.shape, 1, 1)[:3], 1]
         if drift.max() > 0.1 * min(stored.steps[axis] for axis in "XYZ"):
             raise ValueError(
                 f"{path}: its affine differs from the image's, so it is flipped, shifted or in "

@@ -17,7 +17,7 @@ def write_labels(
     Parameters
     ----------
     labels
-        Whole numbers from 0 up. A Dask array is streamed, except into NIfTI and PNG.
+        Whole numbers. A Dask array is streamed, except into NIfTI and PNG.
     geometry
         That of the image, as in `read(...).geometry`. The file takes its affine or calibration.
     overwrite
@@ -40,6 +40,7 @@ def _least_dtype(labels: Any) -> np.dtype[Any]:
     if labels.dtype.kind not in "bui":
         raise ValueError(f"Labels must be whole numbers, not {labels.dtype}.")
     low, high = np.asarray(np.stack([labels.min(), labels.max()])).tolist()
-    if low < 0 or high >= 2**32:
-        raise ValueError(f"Labels must run from 0 to {2**32 - 1:,}, not from {low} to {high}.")
-    return np.min_scalar_type(int(high))
+    for dtype in (np.uint8, np.uint16, np.uint32, np.int32):
+        if np.iinfo(dtype).min <= low and high <= np.iinfo(dtype).max:
+            return np.dtype(dtype)
+    raise ValueError(f"Labels must fit in 32 bits, but these run from {low:,} to {high:,}.")

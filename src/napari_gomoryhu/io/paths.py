@@ -11,8 +11,8 @@ from typing import TypeAlias
 PathLike: TypeAlias = str | os.PathLike[str]
 
 
-class UnclearImageError(ValueError):
-    """The file is sound, but what to read from it has to be said."""
+class UnclearFileError(ValueError):
+    """The file is sound, but cannot be read without a choice or a newer release."""
 
 
 def suffix_of(path: PathLike) -> str:
@@ -44,8 +44,8 @@ def reading(path: Path, kind: str) -> Iterator[None]:
         yield
     except (PermissionError, IsADirectoryError) as error:
         raise type(error)(f"{path}: {error.strerror}.") from error
-    except (UnclearImageError, MemoryError) as error:
-        same = MemoryError if isinstance(error, MemoryError) else UnclearImageError
+    except (UnclearFileError, MemoryError) as error:
+        same = MemoryError if isinstance(error, MemoryError) else UnclearFileError
         raise same(f"{path}: {error}") from error
     except Exception as error:
         detail = " ".join(str(error).split())[:200].rstrip(".") or type(error).__name__

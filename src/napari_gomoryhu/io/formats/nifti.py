@@ -22,6 +22,7 @@ _PLACING = (
 )
 _LENGTH_UNITS = {1: "m", 3: "um"}
 _TIME_UNITS = {16: "ms", 24: "us"}
+_LABEL_INTENT = 1002
 _NIFTI1_LENGTH = 2**15 - 1
 
 
@@ -51,7 +52,8 @@ def read(path: Path, series: int, lazy: bool | None) -> Stored:
     }
     # Files that state no unit are in millimetres by convention.
     unit = _LENGTH_UNITS.get(units & 7, "mm")
-    return Stored(np.ascontiguousarray(pixels), axes, steps, unit, {"nifti": nifti})
+    source = {"nifti": nifti, "labels": int(header["intent_code"]) == _LABEL_INTENT}
+    return Stored(np.ascontiguousarray(pixels), axes, steps, unit, source)
 
 
 def write(path: Path, labels: Any, geometry: Geometry) -> None:
@@ -69,7 +71,7 @@ def write(path: Path, labels: Any, geometry: Geometry) -> None:
             image.header[name] = nifti["header"][name]
     else:
         _place_by_spacing(image, geometry)
-    image.header.set_intent("label")
+    image.header.set_intent(_LABEL_INTENT)
     image.to_filename(path)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...arrays import Array
 from ...limits import available_memory
-from ..paths import UnclearImageError, reading
+from ..paths import UnclearFileError, reading
 
 UNNAMED = "?"
 
@@ -41,7 +41,7 @@ class Stored:
 
 def require_series(series: int, count: int) -> None:
     if not 0 <= series < count:
-        raise UnclearImageError(f"There is no series {series}: they run from 0 to {count - 1}.")
+        raise UnclearFileError(f"There is no series {series}: they run from 0 to {count - 1}.")
 
 
 def stays_on_disk(size: int, lazy: bool | None) -> bool:

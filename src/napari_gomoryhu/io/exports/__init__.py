@@ -1,0 +1,81 @@
+"""Write a result in the format that a file name asks for."""
+
+from pathlib import Path
+from typing import Any
+
+from ...scan import Scan
+from ...segmentation import Segmentation
+from ..kinds import kind_of, require_possible
+from ..labels import write_labels
+from ..paths import PathLike, writing
+
+
+def export(
+    result: Any,
+    path: PathLike,
+    *,
+    k: int | None = None,
+    scan: Scan | None = None,
+    overwrite: bool = False,
+) -> None:
+    """Write labels, a table, outlines, surfaces, the tree or a picture, by the name's ending.
+
+    Parameters
+    ----------
+    result
+        What any method returns. A bare label array needs its `scan`.
+    path
+        Ends in `.tif`, `.nii.gz`, `.zarr`, `.png` or `.npy` (labels), `.csv`, `.geojson`, `.obj`,
+        `.ply`, `.stl`, `.nwk`, `.linkage`, `.overlay.png`, `.jpg` (an overlay) or `.gomoryhu`.
+    k
+        The number of regions, if not the result's default.
+    """
+    nested = isinstance(result, Segmentation)
+    scan = scan or getattr(result, "scan", None) or Scan.of(result)
+    kind, inputs = kind_of(path), scan.geometry.source.get("inputs", ())
+    require_possible(path, nested, scan.geometry.axes, scan.shape)
+    if k is not None and not nested:
+        raise ValueError("This result has only one partition, so k cannot be chosen.")
+    if kind == "result":
+        from ..results import copied, save
+
+        chosen = copied(result)
+        chosen.k = result.level(k)
+        save(chosen, path, overwrite=overwrite)
+    elif kind == "labels":
+        write_labels(path, _labels(result, k), scan.geometry, overwrite=overwrite)
+    else:
+        with writing(path, overwrite, inputs) as draft:
+            _write(kind, draft, result, scan, k)
+
+
+def _labels(result: Any, k: int | None) -> Any:
+    if isinstance(result, Segmentation):
+        return result.labels(k)
+    return result.labels() if hasattr(result, "labels") else result
+
+
+def _write(kind: str, path: Path, result: Any, scan: Scan, k: int | None) -> None:
+    if kind == "table":
+        from .regions import measure_labels, write_regions
+
+        if isinstance(result, Segmentation):
+            write_regions(path, result.measure(k), scan)
+        else:
+            write_regions(path, measure_labels(_labels(result, k), scan), scan)
+    elif kind == "tree":
+        from .trees import write_tree
+
+        write_tree(path, result.hierarchy)
+    elif kind == "outlines":
+        from .outlines import write_outlines
+
+        write_outlines(path, _labels(result, k), scan.geometry)
+    elif kind == "surfaces":
+        from .surfaces import write_surfaces
+
+        write_surfaces(path, _labels(result, k), scan.geometry)
+    else:
+        from .overlay import write_overlay
+
+        write_overlay(path, _labels(result, k), scan)

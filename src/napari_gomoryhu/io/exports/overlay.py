@@ -1,0 +1,72 @@
+"""A picture of the regions' outlines on their image, to check a result at a glance."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from ...arrays import Array, Ints
+from ...scan import Scan
+from ..orientation import upright, upright_order, view_transform
+
+_LEAST_SIDE, _GREATEST_SIDE = 512, 2048
+_GOLDEN_RATIO = 0.618034
+
+
+def overlay(labels: Any, scan: Scan) -> Array:
+    """Return an RGB picture with square pixels: of a volume, the middle slice at the first time."""
+    labels, scan = labels.transpose(upright_order(scan)), upright(scan)
+    scale, _ = view_transform(scan)
+    long = [i for i, axis in enumerate(scan.geometry.axes) if axis != "T" and scan.shape[i] > 1]
+    shown = long[-2:]
+    stride = -(-max((scan.shape[i] for i in shown), default=1) // _GREATEST_SIDE)
+    window = (None,) * (2 - len(shown)) + tuple(
+        slice(None, None, stride * int(np.sign(scale[i]))) if i in shown else n // 2 * (i in long)
+        for i, n in enumerate(scan.shape)
+    )
+    plane, picture = np.asarray(labels[window]), _stretched(np.asarray(scan.pixels[window]))
+    grid = _square_pixels(plane.shape, np.r_[1, 1, np.abs(scale[shown])][-2:])
+    plane, picture = plane[grid], picture[grid]
+
+    rim = np.zeros(plane.shape, bool)
+    for values, marks in ((plane, rim), (plane.T, rim.T)):
+        differs = values[1:] != values[:-1]
+        marks[1:] |= differs
+        marks[:-1] |= differs
+    rim &= plane != 0
+    picture[rim] = _colours(plane[rim])
+    return picture
+
+
+def write_overlay(path: Path, labels: Any, scan: Scan) -> None:
+    Image.fromarray(overlay(labels, scan)).save(path, quality=90, compress_level=3)
+
+
+def _stretched(pixels: Array) -> Array:
+    """Return 8-bit RGB: three channels as colours, any other number as their mean in grey."""
+    if pixels.shape[-1] == 3 and pixels.dtype == np.uint8:
+        return pixels
+    values = pixels.astype(float)
+    for channel in np.moveaxis(values, -1, 0):
+        finite = np.isfinite(channel)
+        low, high = np.percentile(channel[finite], [0.1, 99.9]) if finite.any() else (0, 1)
+        channel[...] = np.clip((np.where(finite, channel, low) - low) / ((high - low) or 1), 0, 1)
+    if pixels.shape[-1] != 3:
+        values = values.mean(axis=-1, keepdims=True).repeat(3, axis=-1)
+    return np.round(255 * values).astype(np.uint8)
+
+
+def _square_pixels(shape: tuple[int, ...], steps: Array) -> tuple[Ints, ...]:
+    """Return the index that resamples a plane to square pixels, enlarging a small one."""
+    extent = shape * steps
+    side = extent.max() / steps.min()
+    side = min(side * np.ceil(_LEAST_SIDE / side), _GREATEST_SIDE)
+    lengths = np.maximum(np.round(extent / extent.max() * side), 1).astype(int)
+    return np.ix_(*(np.arange(new) * old // new for old, new in zip(shape, lengths, strict=True)))
+
+
+def _colours(labels: Ints) -> Array:
+    """Give bright hues that lie far apart for neighbouring numbers."""
+    hue = (labels * _GOLDEN_RATIO % 1)[:, None]
+    return np.round(255 * np.clip(0.6 + 0.6 * np.cos(2 * np.pi * (hue - [0, 1 / 3, 2 / 3])), 0, 1))

@@ -1,0 +1,104 @@
+"""Where a grid lies in the world, and which way up to show it."""
+
+import math
+from dataclasses import replace
+from itertools import permutations
+
+import numpy as np
+
+from ..arrays import Floats
+from ..regions.painting import latest
+from ..regions.steps import pack, unpack
+from ..scan import Geometry, Scan
+from ..segmentation import Segmentation
+
+# From NIfTI's right, anterior, superior to a viewer's slices, rows and columns: superior,
+# posterior and left, which is how radiologists look at a scan.
+_VIEW = np.array([[0, 0, 1], [0, -1, 0], [-1, 0, 0]])
+
+
+def world_matrix(geometry: Geometry) -> Floats:
+    """Return the matrix, of shape `(3, ndim + 1)`, from pixel coordinates to x, y and z.
+
+    For a NIfTI source this is its affine. Otherwise the first pixel is the origin.
+    """
+    matrix = np.zeros((3, len(geometry.axes) + 1))
+    if nifti := geometry.source.get("nifti"):
+        affine = np.array(nifti["affine"])[:3]
+        for letter, column in zip(geometry.source["axes"], affine.T[:3], strict=False):
+            if letter in geometry.axes and letter != "T":
+                matrix[:, geometry.axes.index(letter)] = column
+        matrix[:, -1] = affine[:, 3]
+        return matrix
+    for index, letter in enumerate(geometry.axes):
+        if letter != "T":
+            matrix["XYZ".index(letter), index] = geometry.spacing[index]
+    return matrix
+
+
+def is_anatomical(scan: Scan) -> bool:
+    """Tell whether the scan is a volume whose file says which way it faces."""
+    lengths = dict(zip(scan.geometry.axes, scan.shape, strict=True))
+    return "nifti" in scan.geometry.source and all(lengths.get(axis, 1) > 1 for axis in "XYZ")
+
+
+def upright_order(scan: Scan) -> list[int]:
+    """Order the axes for viewing: time, slices, rows, columns, with a brain's slices axial."""
+    axes = scan.geometry.axes
+    order = sorted(range(len(axes)), key=lambda index: "TZYX".index(axes[index]))
+    if not is_anatomical(scan):
+        return order
+    directions = np.abs(_VIEW @ world_matrix(scan.geometry)[:, :-1]) / scan.geometry.spacing
+    nearest = max(permutations(order[-3:]), key=lambda o: directions[range(3), o].sum())
+    return [*order[:-3], *nearest]
+
+
+def upright(scan: Scan) -> Scan:
+    """Transpose a scan for viewing. Its axes keep their letters, which lets writers undo this."""
+    order, geometry = upright_order(scan), scan.geometry
+    axes = "".join(geometry.axes[index] for index in order)
+    spacing = tuple(geometry.spacing[index] for index in order)
+    return Scan(
+        scan.pixels.transpose([*order, len(order)]),
+        replace(geometry, axes=axes, spacing=spacing),
+        {name: values.transpose(order) for name, values in scan.maps.items()},
+    )
+
+
+def upright_result(result: Segmentation) -> Segmentation:
+    """Transpose a result as `upright` does its scan, with its measurements and painted pixels."""
+    order, shape = upright_order(result.scan), result.scan.shape
+    if order == sorted(order):
+        return result
+    node, table = result.node.transpose(order), result.table
+    node = np.ascontiguousarray(node) if isinstance(node, np.ndarray) else node
+    columns = {n: getattr(table, n).take(order, axis=1) for n in ("position", "low", "high")}
+    turned = replace(
+        result,
+        scan=upright(result.scan),
+        node=node,
+        table=replace(table, **columns),
+        tree=result.tree and replace(result.tree, node=node),
+    )
+    arrays = result.edits.to_arrays()
+    steps = unpack(arrays, result.max_k, math.prod(shape))
+    for index, step in enumerate(steps):
+        if step.action == "paint":
+            points = np.unravel_index(step.marks[:, 0], shape)
+            pixels = np.ravel_multi_index([points[axis] for axis in order], node.shape)
+            steps[index] = replace(step, marks=latest([np.c_[pixels, step.marks[:, 1]]]))
+    turned.edits.restore(arrays | pack(steps))
+    return turned
+
+
+def view_transform(scan: Scan) -> tuple[Floats, Floats]:
+    """Return the scale, negative for a flip, and the offset that place an `upright` scan.
+
+    An oblique grid is turned about its centre onto the nearest axes, as napari cannot slice it.
+    """
+    scale, offset = np.array(scan.geometry.spacing), np.zeros(len(scan.shape))
+    if is_anatomical(scan):
+        matrix, centre = _VIEW @ world_matrix(scan.geometry), (np.array(scan.shape) - 1) / 2
+        scale[-3:] = np.copysign(scale[-3:], np.diag(matrix[:, -4:-1]))
+        offset[-3:] = matrix @ [*centre, 1] - (scale * centre)[-3:]
+    return scale, offset

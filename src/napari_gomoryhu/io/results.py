@@ -1,0 +1,229 @@
+"""Save and load a whole `Segmentation`, in one versioned file that holds no pickle."""
+
+import json
+import math
+from dataclasses import fields, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array, Ints
+from ..cuts.tree import CutTree
+from ..graphs.forest import components
+from ..methods.registry import METHODS
+from ..regions.hierarchy import Hierarchy
+from ..regions.table import RegionTable
+from ..scan import Geometry, Scan
+from ..segmentation import Segmentation
+from ..settings.base import MethodSettings
+from .archive import KIND, Archive, grid_bytes
+from .formats.stored import stays_on_disk
+from .kinds import RESULT_SUFFIX
+from .manifest import FORMAT, VERSION, Manifest
+from .paths import PathLike, UnclearFileError, reading, require_suffix, writing
+
+_TREE = ("arcs", "flows", "threshold")
+_ABSENT = "gomoryhu-absent-image"
+
+
+def save(result: Segmentation, path: PathLike, *, overwrite: bool = False) -> None:
+    """Write a result with its image, maps, tree, settings, geometry and edits.
+
+    A lazy result is written chunk by chunk, and without its image if that is too large for memory.
+    """
+    require_suffix(path, [RESULT_SUFFIX], KIND)
+    scan, geometry, edits = result.scan, result.scan.geometry, result.edits.to_arrays()
+    arrays = {"leaf_of_node": result.leaf_of_node}
+    arrays |= {f"hierarchy/{n}": getattr(result.hierarchy, n) for n in ("parent", "flow", "height")}
+    arrays |= {f"table/{f.name}": getattr(result.table, f.name) for f in fields(RegionTable)}
+    arrays |= {f"tree/{n}": getattr(result.tree, n) for n in _TREE if result.tree}
+    arrays |= {f"edits/{name}": values for name, values in edits.items()}
+    embeds = not scan.is_lazy or (has_image(scan) and not stays_on_disk(scan.pixels.nbytes, None))
+    with (
+        writing(path, overwrite, geometry.source.get("inputs", ())) as draft,
+        Archive(draft, "w") as archive,
+    ):
+        for name, values in arrays.items():
+            archive.write(name, values)
+        manifest = {
+            "format": FORMAT,
+            "version": VERSION,
+            "method": result.method,
+            "settings": json.loads(result.settings.model_dump_json()),
+            "axes": geometry.axes,
+            "spacing": list(map(float, geometry.spacing)),
+            "unit": geometry.unit,
+            "source": _without_folders(geometry.source),
+            "default_k": int(result.hierarchy.default_k),
+            "node": archive.write_grid("node", result.node.astype(np.int32, copy=False)),
+            "image": archive.write_grid("image", scan.pixels) if embeds else None,
+            "maps": {n: archive.write_grid(f"maps/{n}", x) for n, x in scan.maps.items() if embeds},
+            "edits": list(edits),
+            "has_tree": result.tree is not None,
+        }
+        archive.write_manifest(manifest)
+
+
+def load(path: PathLike, *, image: Any = None, lazy: bool | None = None) -> Segmentation:
+    """Read a result that `Segmentation.save` wrote. Nothing is recomputed.
+
+    Parameters
+    ----------
+    image
+        The array or `Scan` that was segmented, if it was too large to be saved with the result.
+        Labels and measurements do not need it; overlays and painting do.
+    lazy
+        Leave the pixels on disk, behind Dask arrays. By default, if they are too large for memory.
+    """
+    with reading(Path(path), KIND), Archive(Path(path)) as archive:
+        result = _read_result(archive, _read_manifest(archive), lazy)
+    if image is not None:
+        pixels = Scan.of(image).pixels
+        if pixels.shape != result.scan.pixels.shape:
+            raise ValueError(
+                f"The image has shape {pixels.shape} with its channels, "
+                f"but {path} was made from shape {result.scan.pixels.shape}."
+            )
+        result.scan = replace(result.scan, pixels=pixels)
+    return result
+
+
+def copied(result: Segmentation, **changes: Any) -> Segmentation:
+    """Return a result that shares this one's arrays, but has its own copy of K and the edits."""
+    copy = replace(result, **changes)
+    copy.edits.restore(result.edits.to_arrays())
+    return copy
+
+
+def has_image(scan: Scan) -> bool:
+    """Tell real pixels from the stand-in for an image that was too large to save."""
+    return not (scan.is_lazy and any(_ABSENT in name for name in scan.pixels.dask.layers))
+
+
+def _without_folders(source: Any) -> dict[str, Any]:
+    """A folder's name may name a patient, and means nothing on another machine."""
+    return {key: value for key, value in source.items() if key != "inputs"}
+
+
+def _read_manifest(archive: Archive) -> Manifest:
+    stated = archive.read_manifest()
+    _require(stated["format"] == FORMAT, "format")
+    if stated["version"] != VERSION:
+        raise UnclearFileError(
+            f"It has format version {stated['version']!r}, and this release reads {VERSION}. "
+            "Update napari-gomoryhu."
+        )
+    return Manifest.model_validate(stated)
+
+
+def _read_result(archive: Archive, manifest: Manifest, lazy: bool | None) -> Segmentation:
+    """Check every index on the way: compiled kernels trust them."""
+    hierarchy = _read_hierarchy(archive, manifest.default_k)
+    leaf_of_node = _indices(archive, "leaf_of_node", (-1,), hierarchy.max_k)
+    _require(leaf_of_node[-1] == 0, "leaf_of_node")
+    nodes = len(leaf_of_node) - 1
+    table = _read_table(archive, hierarchy.max_k + 1, manifest.node.shape)
+
+    grids = filter(None, [manifest.node, manifest.image, *manifest.maps.values()])
+    lazy = manifest.image is None or stays_on_disk(sum(map(grid_bytes, grids)), lazy)
+    node = archive.read_grid("node", manifest.node, lazy, partial(_check_nodes, nodes))
+    if manifest.image:
+        pixels = archive.read_grid("image", manifest.image, lazy)
+        _require(pixels.shape[-1] == table.intensity.shape[1] > 0, "image")
+    else:
+        pixels = _absent_image(node, table.intensity.shape[1])
+    maps = {n: archive.read_grid(f"maps/{n}", x, lazy) for n, x in manifest.maps.items()}
+    source = _without_folders(manifest.source.model_dump(exclude_unset=True))
+    geometry = Geometry(manifest.axes, tuple(manifest.spacing), manifest.unit, source)
+
+    settings = _settings_of(manifest.method).of(**manifest.settings)
+    tree = _read_tree(archive, node, nodes) if manifest.has_tree else None
+    scan = Scan(pixels, geometry, maps)
+    result = Segmentation(
+        scan, manifest.method, settings, node, leaf_of_node, hierarchy, table, tree
+    )
+    result.edits.restore({name: archive.read(f"edits/{name}") for name in manifest.edits})
+    return result
+
+
+def _settings_of(method: str) -> type[MethodSettings]:
+    if method == "cluster":
+        from ..settings.cluster import ClusterSettings
+
+        return ClusterSettings
+    return METHODS[method].settings
+
+
+def _read_hierarchy(archive: Archive, default_k: int) -> Hierarchy:
+    parent = _indices(archive, "hierarchy/parent", (-1,), np.iinfo(np.int32).max)
+    lower = np.all(parent[1:] < np.arange(1, len(parent)))
+    _require(parent[0] == 0 and lower and default_k < len(parent), "hierarchy/parent")
+    flow, height = (_reals(archive, f"hierarchy/{n}", parent.shape) for n in ("flow", "height"))
+    rising = height[0] >= 0 and np.all(height[1:] >= height[:-1]) and np.isfinite(height[-1])
+    _require(rising, "hierarchy/height")
+    return Hierarchy(parent, flow, height, default_k)
+
+
+def _read_table(archive: Archive, rows: int, shape: tuple[int, ...]) -> RegionTable:
+    size = _shaped(archive, "table/size", (rows,), "iu").astype(np.int64)
+    _require(np.all((size >= 0) & (size <= math.prod(shape))), "table/size")
+    position = _reals(archive, "table/position", (rows, len(shape)))
+    intensity, features = (
+        _reals(archive, f"table/{name}", (rows, -1)) for name in ("intensity", "features")
+    )
+    low, high = (
+        _indices(archive, f"table/{name}", position.shape, np.iinfo(np.int32).max)
+        for name in ("low", "high")
+    )
+    _require(np.all(((low < high) & (high <= shape))[1:][size[1:] > 0]), "table/high")
+    return RegionTable(size, position, intensity, features, low, high)
+
+
+def _read_tree(archive: Archive, node: Any, nodes: int) -> CutTree:
+    arcs = _indices(archive, "tree/arcs", (max(nodes - 1, 0), 2), nodes - 1)
+    _require(components(len(arcs) + 1, arcs)[1] == 1, "tree/arcs")
+    flows = _reals(archive, "tree/flows", (len(arcs),))
+    _require(np.all(flows >= 0) and np.all(flows[1:] >= flows[:-1]), "tree/flows")
+    return CutTree(node, arcs, flows, float(_reals(archive, "tree/threshold", ())))
+
+
+def _absent_image(node: Any, channels: int) -> Any:
+    import dask.array as da
+
+    meta = np.empty((0,) * (node.ndim + 1), np.float32)
+    chunks = (*node.chunks, (channels,))
+    name = f"{_ABSENT}-{node.name}"
+    return da.map_blocks(_refuse, chunks=chunks, dtype=meta.dtype, meta=meta, name=name)
+
+
+def _refuse() -> Array:
+    raise ValueError("The image was too large to be saved with this result. Pass it to load.")
+
+
+def _check_nodes(nodes: int, chunk: Ints) -> None:
+    _require(chunk.min(initial=0) >= -1 and chunk.max(initial=-1) < nodes, "node")
+
+
+def _shaped(archive: Archive, name: str, shape: tuple[int, ...], kinds: str) -> Array:
+    """Read an array of the given shape, where -1 is any length."""
+    values = archive.read(name)
+    _require(values.dtype.kind in kinds and values.ndim == len(shape), name)
+    _require(all(want in (-1, have) for want, have in zip(shape, values.shape, strict=True)), name)
+    return values
+
+
+def _reals(archive: Archive, name: str, shape: tuple[int, ...]) -> Array:
+    return _shaped(archive, name, shape, "fiu").astype(np.float64)
+
+
+def _indices(archive: Archive, name: str, shape: tuple[int, ...], top: int) -> Ints:
+    values = _shaped(archive, name, shape, "iu")
+    _require(np.all((values >= 0) & (values <= top)), name)
+    return values.astype(np.int32)
+
+
+def _require(sound: object, name: str) -> None:
+    if not sound:
+        raise ValueError(f"{name} does not agree with the rest")
