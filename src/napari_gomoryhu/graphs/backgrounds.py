@@ -7,8 +7,14 @@ import numpy as np
 from scipy import ndimage
 
 from ..arrays import Bools, Floats
-from .morphology import dilate, radii
+from .blobs import Blob
+from .morphology import closing, radii
 from .smoothing import smooth
+
+# A clump wider than twice this many radii counts as background.
+_WINDOW = 4.0
+# A cell that stands this share of the objects' contrast above the rest is never background.
+_QUIET = 0.3
 
 
 @dataclass(frozen=True)
@@ -37,29 +43,26 @@ class Surface:
 
 
 def fit_background(
-    sample: Floats, inside: Bools, stride: Sequence[int], step: Sequence[float], radius: float
+    sample: Floats, inside: Bools, stride: Sequence[int], step: Sequence[float], objects: Blob
 ) -> Surface:
-    """Fit the background under objects of some radius to every `stride`-th pixel of a frame."""
-    cell = np.clip(radii(radius / 2, np.multiply(stride, step)), 1, sample.shape)
+    """Fit the background under bright objects to every `stride`-th pixel of a frame."""
+    cell = np.clip(radii(objects.radius / 2, np.multiply(stride, step)), 1, sample.shape)
     pitch = cell * stride
     spacing = tuple(pitch * step)
     counts = _cell_sums(inside, cell)
-    known = counts > 0
-    if not known.all():
-        nearest = ndimage.distance_transform_edt(~known, spacing, False, True)
-    means = _cell_sums(sample * inside, cell) / np.maximum(counts, 1)
-    if known.any() and not known.all():
+    means = _cell_sums(np.where(inside, sample, 0), cell) / np.maximum(counts, 1)
+    if counts.any() and not counts.all():
+        nearest = ndimage.distance_transform_edt(counts == 0, spacing, False, True)
         means = means[tuple(nearest)]
-    window = max(3 * radius, 2 * min(spacing))
-    opened = dilate(-dilate(-means, window, spacing), window, spacing)
-    surface = smooth(opened, window / 3, spacing)
+    window = max(_WINDOW * objects.radius, 2 * min(spacing))
+    surface = smooth(-closing(-means, window, spacing), window / 3, spacing)
     # An opening runs along the troughs of the noise, so refit to the cells that lie close to it.
     for _ in range(3):
         excess = means - surface
-        middle = np.quantile(excess, 0.25)
-        quiet = excess <= middle + 3 * (middle - np.quantile(excess, 0.02))
-        weight = np.where(quiet, np.float32(1), np.float32(0.001))
-        surface += smooth(excess * quiet, window / 3, spacing) / smooth(weight, window / 3, spacing)
+        lowest, low = np.quantile(excess, [0.02, 0.25])
+        quiet = excess <= low + min(3 * (low - lowest), _QUIET * objects.contrast)
+        weight = smooth(quiet.astype(np.float32), window / 3, spacing) + np.float32(0.01)
+        surface += smooth(excess * quiet, window / 3, spacing) / weight
     return Surface(surface, tuple((cell - 1) * stride / 2), tuple(pitch))
 
 

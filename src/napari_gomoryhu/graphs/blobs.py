@@ -7,12 +7,16 @@ import numpy as np
 
 from ..arrays import Floats
 from .morphology import dilate
+from .sections import weighted_median
 from .smoothing import smooth
 
 _RATIO = 2**0.5
 _FLAT = (1.0, 1.0)
 # A disc of unit contrast gives this difference of Gaussians at its own scale.
 _DISC_RESPONSE = 0.25
+# The contrast that white noise lends a blob has a deviation of about 0.75 / radius.
+_SIGNIFICANT = 6.0
+_ROUNDING = 1e-3
 # Beyond both this radius and this share of the image, a blob is uneven lighting.
 _LARGE_RADIUS, _LARGE_SHARE = 48.0, 1 / 6
 
@@ -23,25 +27,19 @@ class Blob:
     contrast: float
 
 
-def typical_blob(planes: Sequence[Floats], noise: float) -> Blob | None:
-    """Return the median of the blobs that stand out from white `noise`, or None if none does.
+def typical_blob(planes: Sequence[Floats], noise: float, ndim: int) -> Blob | None:
+    """Return the median blob in sections of an image, or None if there is only white `noise`.
 
-    Each counts by its energy, so that specks and the texture inside objects count for little.
+    Blobs count by their volume and contrast, so specks and texture count for little.
     """
     found = [peaks for plane in planes for peaks in _peaks(plane)]
     radius, contrast = np.concatenate([np.empty((2, 0)), *found], axis=1)
-    clear = contrast * radius > 6 * noise
+    clear = contrast * radius > _SIGNIFICANT * noise + _ROUNDING
     if not clear.any():
         return None
     radius, contrast = radius[clear], contrast[clear]
-    energy = np.square(contrast * radius)
-    return Blob(
-        weighted_median(radius, energy), weighted_median(contrast, energy / contrast**2 * contrast)
-    )
-
-
-def weighted_median(values: Floats, weights: Floats) -> float:
-    return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
+    mass = contrast * radius**ndim
+    return Blob(weighted_median(radius, mass * contrast), weighted_median(contrast, mass))
 
 
 def _peaks(plane: Floats) -> Iterator[Floats]:

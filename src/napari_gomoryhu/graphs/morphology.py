@@ -15,14 +15,18 @@ def radii(distance: float, step: Sequence[float]) -> tuple[int, ...]:
 
 
 def without_spikes(values: Floats) -> Floats:
-    """Lower each pixel to its brightest face neighbour, which removes hot pixels. Reach: 1."""
-    if values.size == 1:
-        return values
-    highest = np.full_like(values, -np.inf)
-    for axis in range(values.ndim):
-        for here, there in ((near(axis), far(axis)), (far(axis), near(axis))):
-            np.maximum(highest[here], values[there], out=highest[here])
-    return np.minimum(values, highest, out=highest)
+    """Clip each pixel to the range of its face neighbours, ignoring NaN. Reach: 1.
+
+    This removes hot and dead pixels, and unlike a median it leaves corners and thin gaps alone.
+    """
+    clipped = values
+    for widen, clip in ((np.fmax, np.fmin), (np.fmin, np.fmax)):
+        bound = np.full_like(values, np.nan)
+        for axis in range(values.ndim):
+            for here, there in ((near(axis), far(axis)), (far(axis), near(axis))):
+                widen(bound[here], values[there], out=bound[here])
+        clipped = clip(clipped, bound, out=bound)
+    return clipped
 
 
 def dilate(values: Floats, distance: float, step: Sequence[float]) -> Floats:
@@ -38,6 +42,11 @@ def dilate(values: Floats, distance: float, step: Sequence[float]) -> Floats:
             np.maximum(target[:-shift], source[shift:], out=target[:-shift])
             spanned += shift
     return values
+
+
+def closing(values: Floats, distance: float, step: Sequence[float]) -> Floats:
+    """Fill the valleys that the box of `dilate` does not fit into. Reach: twice `distance`."""
+    return -dilate(-dilate(values, distance, step), distance, step)
 
 
 def small_holes(mask: Bools, width: float, step: Sequence[float]) -> Bools:

@@ -1,36 +1,118 @@
-"""A few planes that stand for a frame, for estimates that are cheaper in two dimensions."""
+"""A bounded set of grey planes that stand for a frame, and estimates made from them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Bools, Floats
 from ..scan import Frame
-from .survey import patches
+from .morphology import without_spikes
+from .survey import Levels, patches
 
 _PLANES = 4
+_BRIGHTEST = 1e6
 
 
-def sections(frame: Frame, budget: int = 2**22) -> list[Frame]:
-    """Return planes across the coarsest axis: from each slab of a survey, the most varied one."""
-    blocks = patches(frame, budget)
-    if len(frame.shape) == 2:
-        return blocks
-    axis, planes = int(np.argmax(frame.step)), []
-    for block in blocks:
-        values = np.where(block.inside(), block.pixels[..., 0], 0)
-        spread = np.moveaxis(values, axis, 0)[:, ::2, ::2].std(axis=(1, 2))
-        for slab in np.array_split(np.arange(len(spread)), min(_PLANES, len(spread))):
-            at = int(slab[spread[slab].argmax()])
-            planes.append(
-                block.block([slice(at, at + 1) if a == axis else slice(None) for a in range(3)])
-            )
+@dataclass(frozen=True)
+class Stain:
+    """The map from a frame's pixels to one grey value, about 0 to 1, that is high where stained."""
+
+    levels: Levels
+    invert: bool
+
+    @classmethod
+    def of(cls, sample: Frame, invert: bool) -> "Stain":
+        return cls(Levels.of(sample, shared=True), invert)
+
+    def read(self, block: Frame, inside: Bools) -> Floats:
+        """Return the channels' mean without hot or dead pixels, and 0 outside. Reach: 1."""
+        with np.errstate(over="ignore"):
+            channels = self.levels.apply(block)
+        np.clip(channels, -_BRIGHTEST, _BRIGHTEST, out=channels)
+        grey = sum(channels[1:], channels[0])
+        grey /= len(channels)
+        if self.invert:
+            np.subtract(1, grey, out=grey)
+        grey[~inside] = np.nan
+        grey = without_spikes(grey)
+        grey[~inside] = 0
+        return grey
+
+
+@dataclass(frozen=True)
+class Sections:
+    """Planes across a frame's coarsest axis.
+
+    Attributes
+    ----------
+    planes, inside
+        Grey values, with the median in place of pixels that are not inside.
+    pitch
+        The mean size of their pixels, in pixels of the finest axis.
+    """
+
+    planes: list[Floats]
+    inside: list[Bools]
+    pitch: float
+
+    @classmethod
+    def of(
+        cls, frame: Frame, stain: Stain, sample: Floats, stride: Sequence[int], budget: int
+    ) -> "Sections":
+        """Read at most `budget` pixels, in the planes where a strided `sample` varies most."""
+        flat = [frame] if len(frame.shape) == 2 else _varied_planes(frame, sample, stride)
+        planes, insides = [], []
+        for block in (block for plane in flat for block in patches(plane, budget // len(flat))):
+            inside = block.inside()
+            if inside.any():
+                grey = stain.read(block, inside)
+                planes.append(grey if inside.all() else _padded(grey, inside))
+                insides.append(inside)
+        return cls(planes, insides, float(np.sqrt(np.prod(flat[0].step))))
+
+    def noise(self) -> float:
+        """Return the standard deviation of white noise, from mixed second differences."""
+        total, count = 0.0, 0
+        for plane, inside in zip(self.planes, self.inside, strict=True):
+            whole = np.logical_and.reduce(corners(inside, 1))
+            total += float(np.abs(twist(plane, 1))[whole].sum(dtype=float))
+            count += int(whole.sum())
+        return (np.pi / 2) ** 0.5 * total / max(count, 1)
+
+
+def corners(values: Floats | Bools, lag: int) -> list[Floats]:
+    """Return the four corners of every square of side `lag` across the last two axes."""
+    ends = slice(lag, None), slice(None, -lag)
+    return [values[..., rows, columns] for rows in ends for columns in ends]
+
+
+def twist(values: Floats, lag: int) -> Floats:
+    """Return mixed differences, which cancel slopes and keep the deviation of the noise."""
+    a, b, c, d = corners(values, lag)
+    return (a - b - c + d) / 2
+
+
+def weighted_median(values: Floats, weights: Floats) -> float:
+    order = np.argsort(values)
+    below = np.cumsum(weights[order], dtype=float)
+    return float(values[order[np.searchsorted(below, below[-1] / 2)]])
+
+
+def _padded(grey: Floats, inside: Bools) -> Floats:
+    return np.where(inside, grey, np.median(grey[inside]))
+
+
+def _varied_planes(frame: Frame, sample: Floats, stride: Sequence[int]) -> list[Frame]:
+    """Divide a volume into slabs, and return the most varied plane of each, still unread."""
+    axis = int(np.argmax(frame.step))
+    spread = np.moveaxis(sample, axis, 0).std(axis=(1, 2), dtype=float).round(6)
+    step = frame.step[:axis] + frame.step[axis + 1 :]
+    planes = []
+    for slab in np.array_split(np.arange(len(spread)), min(_PLANES, len(spread))):
+        index = (*(slice(None),) * axis, int(slab[spread[slab].argmax()]) * stride[axis])
+        maps = {name: values[index] for name, values in frame.maps.items()}
+        planes.append(
+            replace(frame, pixels=frame.pixels[index], step=step, maps=maps, origin=(0, 0))
+        )
     return planes
-
-
-def white_noise(planes: Sequence[Floats]) -> float:
-    """Return the standard deviation of the pixel noise, from mixed second differences."""
-    differences = [np.diff(np.diff(plane, axis=0), axis=1).ravel() for plane in planes]
-    sizes = np.abs(np.concatenate([[], *differences]))
-    sizes = sizes[np.isfinite(sizes)]
-    return float(sizes.mean() * (np.pi / 8) ** 0.5) if len(sizes) else 0.0
