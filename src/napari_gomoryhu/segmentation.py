@@ -1,6 +1,7 @@
 """The result that every hierarchical method returns."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
@@ -77,6 +78,12 @@ class Segmentation:
 
     def __repr__(self) -> str:
         return f"Segmentation({self.method}, shape {self.scan.shape}, K {self.k} of {self.max_k})"
+
+    def copy(self) -> "Segmentation":
+        """Return a result that shares the pixels and the tree, and is edited separately."""
+        twin = copy(self)
+        twin.edits = copy(self.edits)
+        return twin
 
     def level(self, k: int | None = None, flow: float | None = None) -> int:
         """Return the number of regions that `k` or `flow` asks for, or else the chosen K."""

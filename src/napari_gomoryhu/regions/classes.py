@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Array, Ints
 from ..scan import Geometry
-from .measurements import Pieces, size_columns, spatial_steps
+from .measurements import Pieces, millilitres_per_unit, size_columns
 from .steps import CLASS, PRUNED, State
 
 
@@ -47,17 +47,5 @@ def class_columns(
         "value": np.repeat(np.arange(1, count + 1), frames),
         **({"frame": np.tile(np.arange(frames), count)} if timed else {}),
         **sizes,
-        "millilitres": sizes["size"] * _millilitres_per_unit(geometry),
+        "millilitres": sizes["size"] * millilitres_per_unit(geometry),
     }
-
-
-def _millilitres_per_unit(geometry: Geometry) -> float:
-    """Return NaN unless the grid is a volume in a known unit of length."""
-    if geometry.unit is None or len(spatial_steps(geometry)) != 3:
-        return np.nan
-    import pint
-
-    try:
-        return float(pint.Quantity(1, geometry.unit).m_as("cm")) ** 3
-    except pint.PintError:
-        return np.nan

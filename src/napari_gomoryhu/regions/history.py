@@ -82,7 +82,7 @@ class History:
         """Take back the last edit. Returns whether there was one."""
         self.flush()
         if steps := self.state.steps:
-            self._undone.insert(0, steps[-1])
+            self._undone = [steps[-1], *self._undone]
             self._show(State(self.hierarchy, steps[:-1]))
         return bool(steps)
 
@@ -91,7 +91,8 @@ class History:
         self.flush()
         if not self._undone:
             return False
-        self._show(State(self.hierarchy, (*self.state.steps, self._undone.pop(0))))
+        step, *self._undone = self._undone
+        self._show(State(self.hierarchy, (*self.state.steps, step)))
         return True
 
     def flush(self) -> None:

@@ -97,3 +97,32 @@ def size_columns(pixels: Ints, geometry: Geometry) -> dict[str, Array]:
 
 def spatial_steps(geometry: Geometry) -> list[float]:
     return [step for axis, step in zip(geometry.axes, geometry.spacing, strict=True) if axis != "T"]
+
+
+def millilitres_per_unit(geometry: Geometry) -> float:
+    """Return NaN unless the grid is a volume in a known unit of length."""
+    if geometry.unit is None or len(spatial_steps(geometry)) != 3:
+        return np.nan
+    import pint
+
+    try:
+        return float(pint.Quantity(1, geometry.unit).m_as("cm")) ** 3
+    except pint.PintError:
+        return np.nan
+
+
+def describe_size(pixels: int, geometry: Geometry) -> str:
+    """Put a number of pixels in words, in the most natural unit that the grid has."""
+    steps = spatial_steps(geometry)
+    if geometry.unit is None:
+        return f"{pixels:,} {'voxels' if len(steps) == 3 else 'px'}"
+    size, millilitres = pixels * np.prod(steps), millilitres_per_unit(geometry)
+    if size * millilitres >= 1e-3:
+        return f"{size * millilitres:,.{2 if size * millilitres >= 1 else 3}f} ml"
+    return f"{size:.5g} {geometry.unit}{('', '', '²', '³')[len(steps)]}"
+
+
+def describe(total: RegionTable, geometry: Geometry) -> str:
+    """Put the size and mean intensity of a single row of `Pieces` in words."""
+    means = " / ".join(f"{mean:.4g}" for mean in mean_intensity(total)[0])
+    return f"{describe_size(total.size[0], geometry)}, mean {means}"

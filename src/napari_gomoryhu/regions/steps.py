@@ -62,6 +62,9 @@ class State:
     def marks(self, action: str) -> list[Ints]:
         return [step.marks for step in self.steps if step.action == action]
 
+    def class_name(self, leaf: int) -> str:
+        return ("", *self.classes)[self.rows[leaf, CLASS]]
+
     def heads(self, k: int) -> Ints:
         """Return the lowest leaf of each leaf's region, which is 0 for the background."""
         plain = self.hierarchy.lookup(k)

@@ -1,0 +1,55 @@
+"""A layer that the workbench draws beside a result."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from qtpy.QtCore import QTimer
+
+from ..layers import placement
+
+
+def placement_of(host: Any) -> dict[str, Any]:
+    return placement(host, axes="Z" * host.ndim)
+
+
+def add_beside(viewer: Any, host: Any, kind: Any, data: Any, name: str, **options: Any) -> Any:
+    """Add a layer where `host` lies, and leave the selection alone so that its keys still work."""
+    layer = kind(data, name=name, **placement_of(host), **options)
+    selected = list(viewer.layers.selection)
+    viewer.layers.append(layer)
+    viewer.layers.selection = selected
+    return layer
+
+
+class Companion:
+    """It is made when first needed, and again if the user deletes it."""
+
+    def __init__(self, viewer: Any, host: Any) -> None:
+        self.viewer, self.host = viewer, host
+        self._layer: Any = None
+
+    @property
+    def layer(self) -> Any:
+        return self._layer if self._layer in self.viewer.layers else None
+
+    def add(self, kind: Any, data: Any, name: str, **options: Any) -> None:
+        self._layer = add_beside(self.viewer, self.host, kind, data, name, **options)
+
+    def place(self) -> None:
+        """Follow the host, if it was moved or calibrated."""
+        probe = np.eye(self.host.ndim + 1, self.host.ndim)
+        if any(self.layer.data_to_world(p) != self.host.data_to_world(p) for p in probe):
+            for name, value in placement_of(self.host).items():
+                setattr(self.layer, name, value)
+
+    def remove(self) -> None:
+        """Remove the layer in a moment: napari may be halfway through deleting others."""
+        if self.layer is not None:
+            QTimer.singleShot(0, partial(_discard, self.viewer.layers, self.layer))
+        self._layer = None
+
+
+def _discard(layers: Any, layer: Any) -> None:
+    if layer in layers:
+        layers.remove(layer)

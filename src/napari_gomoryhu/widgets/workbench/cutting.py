@@ -1,0 +1,78 @@
+"""The minimum cut between two clicks, and the split along it."""
+
+from functools import partial
+
+import numpy as np
+from qtpy.QtCore import QObject, Signal
+
+from ...limits import require_memory
+from ...methods.point_cut import PointCut, read_cut, solve_cut
+from ..worker import Job
+from .picking import Point
+from .session import Session
+
+
+class Cutter(QObject):
+    """Shows one cut at a time. `changed` says whether there is one to split along."""
+
+    changed = Signal(bool)
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.session = session
+        self.job: Job | None = None
+        self.cut: PointCut | None = None
+        self._points = np.zeros((0, 0), int)
+
+    def between(self, s: Point, t: Point) -> str:
+        result = self.session.result
+        self.clear()
+        self._points = np.array([s, t])
+        if cut := read_cut(result, s, t):
+            return self._show(cut, "read from the tree")
+        self.job = Job(partial(solve_cut, result.scan, dict(result.settings), s, t))
+        self.job.returned.connect(self._solved)
+        self.job.failed.connect(self._failed)
+        self.job.start()
+        self.session.pin(None, self._points)
+        return "Both points lie in one node of the tree, so the cut is being solved. Esc cancels."
+
+    def split(self) -> str:
+        """Paint the smaller side of the cut, within the points' region, as a new region."""
+        if self.cut is None or not (label := self._shared_label()):
+            raise ValueError("Cut between two points of one region first.")
+        session, leaves = self.session, self.session.leaves([label])
+        total = session.result.pieces().total(leaves)
+        box = tuple(map(slice, total.low[0].tolist(), total.high[0].tolist()))
+        require_memory(16 * np.prod(total.high[0] - total.low[0], dtype=float), "This split")
+        region, side = session.result.render_window(leaves, box), np.asarray(self.cut.side[box])
+        part = min(region & side, region & ~side, key=np.count_nonzero)
+        new = session.edits.paint(np.argwhere(part) + total.low[0])
+        self.clear()
+        return f"Split region {new} from region {label}."
+
+    def clear(self) -> None:
+        if self.job:
+            self.job.cancel()
+        self.job = self.cut = None
+        self.session.unpin()
+        self.changed.emit(False)
+
+    def _shared_label(self) -> int:
+        first, second = self.session.label_of_leaf[self.session.edits.leaves_at(self._points)]
+        return int(first) if first == second else 0
+
+    def _solved(self, cut: PointCut) -> None:
+        self.job = None
+        self.session.said.emit(self._show(cut, "solved"))
+
+    def _failed(self, message: str) -> None:
+        self.job = None
+        self.clear()
+        self.session.complained.emit(message)
+
+    def _show(self, cut: PointCut, how: str) -> str:
+        self.cut = cut
+        self.session.pin(lambda window: np.asarray(cut.side[window]), self._points)
+        self.changed.emit(bool(self._shared_label()))
+        return f"Minimum cut {cut.value:.4g}, {how}. The first point's side is outlined."

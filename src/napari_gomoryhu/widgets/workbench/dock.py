@@ -1,0 +1,272 @@
+"""The workbench's widgets, and how they are wired to the result that it follows."""
+
+import inspect
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from napari.components import ViewerModel
+from qtpy.QtCore import QEvent, Qt
+from qtpy.QtWidgets import (
+    QApplication,
+    QButtonGroup,
+    QHBoxLayout,
+    QLabel,
+    QMenu,
+    QPushButton,
+    QSizePolicy,
+    QTabWidget,
+    QVBoxLayout,
+    QWidget,
+)
+
+from ...regions.classes import class_of_leaf
+from ..dendrogram import TreePanel
+from ..dendrogram.panel import add_action
+from ..forms import wrapped
+from . import actions, outputs
+from .classes import ClassesPage
+from .following import Follower
+from .session import Session
+from .surfaces import add_surface
+from .table import RegionsView
+from .tools import HINTS, Tools
+
+_NO_RESULT = "Segment an image, or open a saved result, to see its tree here."
+_NO_REGIONS = "No regions were found. You can still paint some."
+_STYLE = """
+QPushButton { padding: 2px 3px; min-height: 14px; }
+QPushButton:checked { background: #f5862b; color: black; }
+QTabBar::tab { padding: 1px 6px; }
+"""
+
+
+def open_workbench(viewer: Any) -> "Workbench":
+    """Show the workbench, opening its dock if need be."""
+    dock, workbench = viewer.window.add_plugin_dock_widget("napari-gomoryhu", "Dendrogram")
+    dock.show()
+    dock.raise_()
+    return workbench
+
+
+class Workbench(QWidget):
+    """The dendrogram, table and classes of the selected result, and the tools that correct it."""
+
+    def __init__(self, napari_viewer: ViewerModel) -> None:
+        super().__init__()
+        self.viewer: Any = inspect.unwrap(napari_viewer)  # type: ignore[arg-type]
+        self.tools: Tools | None = None
+        self.buttons: dict[str, QPushButton] = {}
+        self._folder = Path.cwd()
+
+        self.tree, self.regions, self.classes = TreePanel(self), RegionsView(), ClassesPage()
+        self.dendrogram = self.tree.dendrogram
+        self.tabs = QTabWidget()
+        self.tabs.addTab(self.dendrogram, "Tree")
+        self.tabs.addTab(self.regions, "Regions")
+        self.tabs.addTab(self.classes, "Classes")
+        self.status = QLabel()
+        self.status.setTextFormat(Qt.TextFormat.PlainText)
+        self.status.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.status.setWordWrap(True)
+        self.status.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.status.setFixedHeight(2 * self.fontMetrics().lineSpacing() + 2)
+        self._lay_out()
+
+        self.tree.changed.connect(self._changed)
+        self.tree.failed.connect(self.complain)
+        self.tree.menu_opening.connect(self._add_branch_actions)
+        self.dendrogram.hovered.connect(self._hover_branch)
+        self.dendrogram.clicked.connect(self._click_branch)
+        self.classes.chosen.connect(self.buttons["Class"].click)
+        self._follower = follower = Follower(self.viewer, self._follow)
+        self.destroyed.connect(lambda: follower.stop())
+        self._follow(None)
+        follower.start()
+
+    @property
+    def session(self) -> Session | None:
+        return self._follower.session
+
+    def say(self, text: str) -> None:
+        self._tell(text, "")
+
+    def complain(self, text: str) -> None:
+        self._tell(text, "color: #e8693c")
+
+    def write(self, output: outputs.Output) -> None:
+        """Ask for a name, and write what is on show, suggested classes included."""
+
+        def write(session: Session) -> str:
+            if output.tag in ("classes", "volumes", "regions", ""):
+                self.classes.accept()
+            path = outputs.ask_and_write(self, session, output, self._folder)
+            self._folder = path.parent if path else self._folder
+            return f"Wrote {path}." if path else ""
+
+        self._do(write)
+
+    def event(self, event: Any) -> bool:
+        # Closing a dock only takes its widget out of the window.
+        closed = event.type() == QEvent.Type.ParentChange and self.parent() is None
+        if closed or (event.type() == QEvent.Type.Hide and not event.spontaneous()):
+            self._follower.stop()
+            self._follow(None)
+        elif event.type() == QEvent.Type.Show:
+            self._follower.start()
+        return super().event(event)
+
+    def _lay_out(self) -> None:
+        tools, files, line = QHBoxLayout(), QHBoxLayout(), QHBoxLayout()
+        line.addWidget(self.status, 1)
+        self._tool_group = QButtonGroup(self)
+        for name, hint in HINTS.items():
+            button = self._button(tools, name, hint, partial(self._choose, name))
+            button.setCheckable(True)
+            self._tool_group.addButton(button)
+        for row, name, hint, action in (
+            (
+                self.tree.controls,
+                "Undo",
+                "Ctrl+Z. Edits and paint share one history.",
+                actions.undo,
+            ),
+            (self.tree.controls, "Redo", "Ctrl+Shift+Z", actions.redo),
+            (line, "Split along cut", "Make the smaller side a new region.", self._split_cut),
+            (
+                files,
+                "Surface",
+                "Show the selection, or else the chosen class, in 3D.",
+                self._surface,
+            ),
+        ):
+            self._button(row, name, hint, partial(self._do, action))
+        hint = "Save the result with its K, edits and history, to open again later."
+        self._button(files, "Save", hint, partial(self.write, outputs.SAVE))
+        self.export_menu = QMenu(self)
+        for name, output in outputs.EXPORTS.items():
+            add_action(self.export_menu, name, partial(self.write, output))
+        add_action(self.export_menu, "Dendrogram picture", self.tree.save_picture)
+        hint = "Write what is on show for other programs."
+        self._button(files, "Export", hint, lambda: None).setMenu(self.export_menu)
+        corner = QWidget()
+        corner.setLayout(files)
+        files.setContentsMargins(0, 0, 0, 0)
+        self.tabs.setCornerWidget(corner)
+
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(6, 2, 6, 2)
+        layout.setSpacing(3)
+        layout.addWidget(self.tabs, 1)
+        layout.addLayout(self.tree.controls)
+        layout.addLayout(tools)
+        layout.addLayout(line)
+        tools.setSpacing(2)
+        files.setSpacing(2)
+        self.setStyleSheet(_STYLE)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
+
+    def _button(self, row: Any, name: str, hint: str, call: Callable[[], None]) -> QPushButton:
+        button = self.buttons[name] = QPushButton(name)
+        button.setToolTip(wrapped(hint))
+        button.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # Space stays napari's key for panning
+        button.clicked.connect(lambda: call())
+        row.addWidget(button)
+        return button
+
+    def _follow(self, session: Session | None) -> None:
+        self.tools = session and Tools(session, self.classes.current)
+        self.dendrogram.placeholder = _NO_REGIONS if session else _NO_RESULT
+        for button in self.buttons.values():
+            button.setEnabled(session is not None)
+        self.buttons["Select"].setChecked(True)
+        self.buttons["Split along cut"].hide()
+        self.buttons["Surface"].setVisible(
+            session is not None and set("ZYX") <= set(session.result.scan.geometry.axes)
+        )
+        if session is not None and self.tools is not None:
+            self._follower.endings.append(self.tools.close)
+            self._follower.watch(session.layer.events.colormap, self.tree.redraw)
+            self.buttons["Cut"].setEnabled(session.result.tree is not None)
+            self.tools.cutter.changed.connect(self.buttons["Split along cut"].setVisible)
+            session.said.connect(self.say)
+            session.complained.connect(self.complain)
+            session.lit.connect(self.tree.light)
+            session.picked.connect(self._show_selection)
+        self.tree.follow(session and session.result, session and session.colours)
+        self.regions.follow(session)
+        self.classes.follow(session)
+        self.say(HINTS["Select"] if session else "")
+
+    def _changed(self) -> None:
+        if session := self.session:
+            session.outdate()
+            self.buttons["Undo"].setEnabled(len(session.edits) > 0)
+            self.buttons["Redo"].setEnabled(bool(session.edits.undone))
+
+    def _tell(self, text: str, style: str) -> None:
+        if style != self.status.styleSheet():
+            self.status.setStyleSheet(style)
+        self.status.setText(text)
+        self.status.setToolTip(wrapped(text))
+
+    def _do(self, action: Callable[[Session], str]) -> None:
+        if session := self.session:
+            session.attempt(partial(action, session))
+
+    def _choose(self, tool: str) -> None:
+        if self.session and self.tools:
+            self._take_keys(self.session)
+            self.tools.choose(tool)
+            self.say(HINTS[tool])
+            if tool == "Class":
+                self.tabs.setCurrentWidget(self.classes)
+
+    def _take_keys(self, session: Session) -> None:
+        """napari sends keys to the selected layer, and the mouse to its brush if it has one."""
+        self.viewer.layers.selection.active = session.layer
+        session.layer.mode = "pan_zoom"
+
+    def _hover_branch(self, run: slice | None) -> None:
+        if self.session and (tree := self.dendrogram.tree):
+            self.session.hover(run and self.tree.leaves(run), tree.first_cut(run) if run else 0)
+
+    def _click_branch(self, run: slice | None) -> None:
+        if session := self.session:
+            labels = session.labels_in(self.tree.leaves(run)) if run else []
+            adding = QApplication.keyboardModifiers() & Qt.KeyboardModifier.ShiftModifier
+            self.viewer.layers.selection.active = session.layer
+            if len(labels) == 1 and not adding:
+                session.go_to(labels[0])
+            session.select(labels + (session.selection if adding else []))
+
+    def _show_selection(self) -> None:
+        if self.session:
+            self.dendrogram.bring_into_view(self.session.leaves(self.session.selection))
+
+    def _add_branch_actions(self, menu: QMenu, run: slice) -> None:
+        if self.session is None or self.dendrogram.tree is None:
+            return
+        labels = self.session.labels_in(self.tree.leaves(run))
+        cut = self.dendrogram.tree.first_cut(run)
+        prune = (
+            partial(actions.prune_branch, cut=cut) if cut else partial(actions.prune, labels=labels)
+        )
+        add_action(menu, "Prune branch", partial(self._do, prune))
+        if len(labels) > 1:
+            add_action(
+                menu, "Merge branch", partial(self._do, partial(actions.merge, labels=labels))
+            )
+        menu.addSeparator()
+
+    def _split_cut(self, session: Session) -> str:
+        return self.tools.cutter.split() if self.tools else ""
+
+    def _surface(self, session: Session) -> str:
+        labels, name = session.selection, self.classes.current()
+        if not labels and name in session.edits.classes:
+            self.classes.accept()
+            code = session.edits.classes.index(name) + 1
+            labels = session.labels_in(class_of_leaf(session.edits.state) == code)
+        return add_surface(session, labels)

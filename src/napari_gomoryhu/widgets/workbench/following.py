@@ -1,0 +1,74 @@
+"""Which result the workbench shows, and its ties to the viewer."""
+
+from collections.abc import Callable
+from typing import Any
+
+from .link import link_of, result_of
+from .session import Session
+
+
+class Follower:
+    """Follows the selected result layer, or else stays with the last one for as long as it lasts.
+
+    `show` is called with each new session, or with `None`. It holds no widget state, so it can be
+    stopped even while its dock is being destroyed.
+    """
+
+    def __init__(self, viewer: Any, show: Callable[[Session | None], None]) -> None:
+        self.viewer, self.show = viewer, show
+        self.session: Session | None = None
+        self.endings: list[Callable[[], None]] = []
+        self._links: list[tuple[Any, Any]] = []
+        self._switching = False
+
+    def start(self) -> None:
+        if not self._links:
+            events = self.viewer.layers.events
+            changes = self.viewer.layers.selection.events.active, events.inserted, events.removed
+            self._links = [(event, self.update) for event in changes]
+            for event, callback in self._links:
+                event.connect(callback, position="last")
+        self.update()
+
+    def stop(self) -> None:
+        for event, callback in self._links:
+            event.disconnect(callback)
+        self._links = []
+        self._end()
+
+    def update(self) -> None:
+        layers, session = self.viewer.layers, self.session
+        if self._switching or not self._links:
+            return
+        candidates = [layers.selection.active, session and session.layer, *reversed(layers)]
+        layer = next((x for x in candidates if x in layers and result_of(x) is not None), None)
+        if (layer, result_of(layer)) == (
+            (session.layer, session.result) if session else (None, None)
+        ):
+            return
+        self._switching = True  # companion layers come and go, which would bring us back here
+        try:
+            self._end()
+            self.session = self._begin(layer) if layer is not None else None
+            self.show(self.session)
+        finally:
+            self._switching = False
+
+    def watch(self, event: Any, callback: Callable[[], None]) -> None:
+        """Connect to an event until the session ends."""
+        event.connect(callback)
+        self.endings.append(lambda: event.disconnect(callback))
+
+    def _begin(self, layer: Any) -> Session:
+        session = Session(self.viewer, layer, link_of(layer).result)  # type: ignore[union-attr]
+        dims, camera = self.viewer.dims.events, self.viewer.scene.camera.events
+        for event in (dims.point, dims.order, dims.ndisplay, camera.zoom, camera.center):
+            self.watch(event, session.view_moved)
+        self.watch(layer.events.data, self.update)
+        self.endings.append(session.close)
+        return session
+
+    def _end(self) -> None:
+        self.session = None
+        while self.endings:
+            self.endings.pop()()

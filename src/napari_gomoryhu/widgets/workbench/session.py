@@ -1,0 +1,193 @@
+"""One result as the workbench sees it: what is pointed at, what is selected, and what to say."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from qtpy.QtCore import QObject, QTimer, Signal
+
+from ...arrays import Bools, Floats, Ints
+from ...regions.measurements import describe
+from ...segmentation import Segmentation
+from .highlight import Highlight, Mask
+
+_QUIET_MS = 120
+
+
+class Session(QObject):
+    """Signals carry a line for the user, or the leaves that the other views should light.
+
+    `settled` follows a change of K, of the edits or of the selection, once things are quiet.
+    """
+
+    said = Signal(str)
+    complained = Signal(str)
+    lit = Signal(object)
+    picked = Signal()
+    settled = Signal()
+
+    def __init__(self, viewer: Any, layer: Any, result: Segmentation) -> None:
+        super().__init__()
+        self.viewer, self.layer, self.result, self.edits = viewer, layer, result, result.edits
+        self.highlight = Highlight(viewer, layer)
+        self._heads = np.zeros(0, int)
+        self._hovered: Bools | None = None
+        self._pinned: tuple[Mask | None, Ints] | None = None
+        self._lookup: tuple[Any, int, Ints] | None = None
+        self._stale = False
+        self._quiet = QTimer(self, singleShot=True, interval=_QUIET_MS)
+        self._quiet.timeout.connect(self._settle)
+
+    @property
+    def label_of_leaf(self) -> Ints:
+        state, k = self.edits.state, self.edits.k
+        if self._lookup is None or self._lookup[:2] != (state, k):
+            self._lookup = state, k, state.lookup(k)
+        return self._lookup[2]
+
+    @property
+    def selection(self) -> list[int]:
+        """The labels of the selected regions. Each is followed, by one leaf, as K moves."""
+        labels = self.label_of_leaf[self._heads[self._heads < len(self.label_of_leaf)]]
+        return np.unique(labels[labels != 0]).tolist()
+
+    def colours(self, labels: Ints) -> Floats:
+        return np.atleast_2d(self.layer.colormap.map(np.asarray(labels, np.int32)))
+
+    def leaves(self, labels: Iterable[int]) -> Bools:
+        return np.isin(self.label_of_leaf, list(labels))
+
+    def labels_in(self, leaves: Bools | Ints) -> list[int]:
+        labels = np.unique(self.label_of_leaf[leaves])
+        return labels[labels != 0].tolist()
+
+    def select(self, labels: Iterable[int]) -> None:
+        leaves = np.flatnonzero(self.leaves(labels) & (self.label_of_leaf != 0))
+        self._heads = leaves[np.unique(self.label_of_leaf[leaves], return_index=True)[1]]
+        self._hovered = None
+        self._light()
+        self._describe_selection()
+        self.picked.emit()
+
+    def deselect(self) -> None:
+        if len(self._heads):
+            self.select([])
+
+    def hover_label(self, label: int) -> None:
+        self.hover(self.label_of_leaf == label if label else None)
+
+    def hover(self, leaves: Bools | None, cut: int = 0) -> None:
+        """Light some leaves and describe them. `cut` is the one that divides them, for a branch."""
+        if leaves is not None:
+            leaves[0] = False
+        if not np.array_equal(leaves, self._hovered):  # type: ignore[arg-type]
+            self._hovered = leaves
+            self._light()
+            if leaves is not None and self._pinned is None:
+                self.said.emit(self._describe(leaves, cut))
+
+    def pin(self, mask: Mask | None, points: Ints) -> None:
+        """Show points, and perhaps an outline, in place of the hover until `unpin`."""
+        self._pinned = mask, points
+        self._light()
+
+    def unpin(self) -> None:
+        if self._pinned is not None:
+            self._pinned = None
+            self._light()
+
+    def attempt(self, action: Callable[[], str]) -> bool:
+        """Do something that may be refused, and say how it went."""
+        try:
+            self.said.emit(action())
+        except (ValueError, MemoryError, OSError) as error:
+            self.complained.emit(str(error))
+            return False
+        return True
+
+    def go_to(self, label: int) -> None:
+        """Move to a slice through a region, and pan to it."""
+        leaves = self.label_of_leaf == label
+        table = self.result.pieces().table
+        own = np.flatnonzero(leaves[self.result.pieces().leaf])
+        if len(own):
+            largest = own[table.size[own].argmax()]
+            centre = table.position[largest] / max(table.size[largest], 1)
+            world, dims = self.layer.data_to_world(centre.round()), self.viewer.dims
+            point = (*dims.point[: dims.ndim - len(world)], *world)
+            dims.set_point(range(dims.ndim), point)
+            self.viewer.scene.camera.center = tuple(point[axis] for axis in dims.displayed)
+
+    def outdate(self) -> None:
+        """Put off the outline until K has stopped moving."""
+        self._hovered, self._stale = None, True
+        self.highlight.clear()
+        self.lit.emit(None)
+        self._quiet.start()
+
+    def view_moved(self) -> None:
+        if self.highlight.layer is not None:
+            self._hovered = None
+            self._quiet.start()
+
+    def close(self) -> None:
+        self._quiet.stop()
+        self.blockSignals(True)
+        self.highlight.remove()
+
+    def _settle(self) -> None:
+        self._light()
+        if self._stale:
+            self._stale = False
+            self.settled.emit()
+
+    def _light(self) -> None:
+        leaves = self.leaves(selection) if (selection := self.selection) else None
+        if self._hovered is not None:
+            leaves = self._hovered if leaves is None else leaves | self._hovered
+        self.lit.emit(leaves)
+        if self._pinned is not None:
+            mask, points = self._pinned
+            if mask is None:
+                self.highlight.mark(points)
+            else:
+                shape = np.array(self.result.scan.shape)
+                self.highlight.outline(mask, 0 * shape, shape, points)
+        elif leaves is None:
+            self.highlight.clear()
+        else:
+            self._outline(leaves)
+
+    def _outline(self, leaves: Bools) -> None:
+        def mask(window: tuple[slice, ...]) -> Bools:
+            return self.result.render_window(leaves, window)
+
+        total, in_memory = self.result.pieces().total(leaves), not self.result.scan.is_lazy
+        in_memory &= isinstance(self.result.node, np.ndarray)
+        self.highlight.outline(mask if in_memory else None, total.low[0], total.high[0])
+
+    def _describe_selection(self) -> None:
+        if selection := self.selection:
+            self.said.emit(self._describe(self.leaves(selection)))
+
+    def _describe(self, leaves: Bools, cut: int = 0) -> str:
+        labels, state = self.label_of_leaf[leaves], self.edits.state
+        if len(labels) == 0:
+            return "Background."
+        if labels.min() != labels.max():
+            name = "Branch" if cut else f"{len(self.labels_in(leaves)):,} regions"
+        elif labels[0] == 0:
+            name = "In the background"
+        elif np.count_nonzero(self.label_of_leaf == labels[0]) > len(labels):
+            name = f"Part of region {labels[0]}"
+        else:
+            name, cut = f"Region {labels[0]}", 0
+            if kind := state.class_name(int(leaves.argmax())):
+                name += f" ({kind})"
+        parts = [describe(self.result.pieces().total(leaves), self.result.scan.geometry)]
+        flow, first = self.result.hierarchy.flow, int(leaves.argmax())
+        if cut:
+            parts.append(f"divides at flow {flow[cut]:.3g}")
+        elif first < len(flow) and labels.min() == labels.max():
+            parts.append(f"cut flow {flow[first]:.3g}")
+        return f"{name}: {', '.join(parts)}"
