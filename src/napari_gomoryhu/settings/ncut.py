@@ -39,7 +39,7 @@ class NcutSettings(MethodSettings):
         "ohta",
         title="Colour space",
         description="Where the colours of a three-channel image are compared. "
-        "Other images are compared channel by channel.",
+        "Other images always use ohta: the mean of the channels, and how they differ from it.",
     )
     texture: Texture = Field(
         "gabor",

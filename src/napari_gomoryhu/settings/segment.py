@@ -5,6 +5,7 @@ from typing import Literal, TypeAlias
 from pydantic import Field
 
 from .base import MethodSettings
+from .ncut import Weights
 
 Preset: TypeAlias = Literal["general", "nuclei", "membranes", "mri", "paper"]
 
@@ -84,6 +85,12 @@ class Settings(MethodSettings):
         title="Prior weight",
         description="Trust in the boundary or probability layer. "
         "Raising it makes borders follow that layer more closely.",
+    )
+    weights: Weights | None = Field(
+        None,
+        title="Weight function",
+        description="general preset: take the capacities from a weight function of normalized "
+        "cuts, which compares colour (gaussian), gradient, texture or all three (combined).",
     )
     delta: float = Field(
         7.0,

@@ -1,39 +1,170 @@
-"""Any grey, colour or multichannel image: regions of one appearance, within continuous edges."""
+"""Any grey, colour or multichannel image: regions of one appearance, within unbroken edges.
+
+Capacities fall steeply with the colour gradient, so flow leaks through the gaps of an outline.
+Later rounds also damp each border by the difference in colour and texture between its regions.
+"""
+
+from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from ...arrays import Floats
-from ...graphs import grid, survey
-from ...graphs.smoothing import reach, smooth
+from ...graphs import descriptors, grid, survey, weights
+from ...graphs.borders import Borders
+from ...graphs.colors import Colors
+from ...graphs.sections import Sections
 from ...regions.hierarchy import Ranking
+from ...regions.merging import rank_in_rounds
 from ...regions.nodes import Nodes
-from ...regions.ordering import side_sums, without_fragments
+from ...regions.table import RegionTable
 from ...scan import Frame
 from ...settings.segment import Settings
 from ..recipe import Fields
+from ..stages import unit_map
+
+# Contrasts are in standard deviations of the image, and lengths in pixels of the finest axis.
+_LEAST_SCALE, _MOST_SCALE = 1.2, 4.0
+_TOLERATED_NOISE = 0.2
+_LEAST_SIGMA = 0.02
+_LEAST_CONTRAST = 0.003
+_GRAIN_SCALES = 5.0
+_THRESHOLD = 1e4
+
+# A cut's height is its flow per unit of border, over this power of the regions' diameter.
+_CONTRAST_POWER, _SIZE_POWER = 8, 6
+_TEXTURE_WEIGHT = 2.0
+# By default two regions of this diameter are parted if they differ by this contrast.
+_OBJECT_SIZE, _OBJECT_CONTRAST = 64.0, 0.75
 
 
 class General:
     def __init__(self, frame: Frame, settings: Settings) -> None:
+        self._colors = Colors.of(survey.overview(frame, 2**17)[0])
+        samples = [(patch, self._colors.apply(patch)) for patch in survey.patches(frame, 2**15)]
         self.settings = settings.filled(
-            scale=1.5, sigma=0.005, min_size=20, threshold=0.5, vertices="basins", order="salience"
+            scale=_scale(samples, settings.object_size), vertices="basins", order="salience"
         )
-        self.halo = tuple(n + 2 for n in reach(self.settings.value("scale"), frame.step))
-        self._levels = survey.Levels.of(survey.overview(frame, 2**16)[0])
+        scale = self.settings.value("scale")
+        side = _GRAIN_SCALES * max(scale, 0.5)
+        pixels = np.prod(np.clip(side / np.array(frame.step), 1, frame.shape))
+        self._grain = int(min(pixels, np.prod(frame.shape, dtype=float) / 64))
+        labelled = "vertices" in frame.maps
+        self.settings = self.settings.filled(
+            sigma=self._sigma(samples),
+            min_size=0 if labelled else self._grain,
+            threshold=np.inf if labelled else self._threshold(),
+        )
+        reach = descriptors.gradient_reach(scale, frame.step)
+        if settings.weights:
+            reach = tuple(map(max, reach, weights.features_reach(frame.step)))
+        self.halo = tuple(pixels + 1 for pixels in reach)
 
     def fields(self, block: Frame) -> Fields:
-        inside, scale = block.inside(), self.settings.value("scale")
-        squares: Floats = np.zeros((inside.ndim, *block.shape), np.float32)
-        for channel in self._levels.apply(block):
-            blurred = smooth(channel, scale, block.step, inside)
-            squares += grid.on_faces(lambda a, b: np.square(a - b), blurred)
-        squares /= np.float32(block.pixels.shape[-1] * self.settings.value("sigma") ** 2)
-        relief = np.sqrt(squares.sum(axis=0)) / 8
-        return Fields(np.exp(-np.minimum(np.sqrt(squares), 60)), inside, relief)
+        inside, colors = block.inside(), self._colors.apply(block)
+        relief = _rounded(self._gradient(block, colors))
+        if self.settings.weights:
+            capacities = weights.similarity(
+                self._distances(block, colors), self.settings.value("sigma")
+            )
+        else:
+            capacities = grid.on_faces(np.minimum, self._conductance(block, relief))
+        features = np.empty((len(colors) + inside.ndim, *block.shape), np.float32)
+        features[: len(colors)] = colors
+        for axis, texture in enumerate(features[len(colors) :]):
+            np.sqrt(np.abs(descriptors.slope(colors[0], axis, inside)), out=texture)
+        return Fields(capacities, inside, relief, np.moveaxis(_rounded(features), 0, -1))
 
     def rank(self, nodes: Nodes) -> Ranking:
-        arcs, flows = nodes.adjacent_tree()
-        heights = flows / side_sums(arcs, nodes.table.size).min(axis=1) ** 3
-        cutoff = np.sort(np.r_[heights, np.inf])[min(20, len(heights))]
-        ranking = Ranking(arcs, flows, heights, cutoff)
-        return without_fragments(ranking, nodes.table.size, self.settings.value("min_size"))
+        diameter = self.settings.object_size or _OBJECT_SIZE
+        return rank_in_rounds(
+            nodes,
+            partial(self._capacities, unit=_capacity_unit(nodes.borders)),
+            partial(_heights, step=nodes.step, diameter=diameter),
+            grain=self._grain,
+            min_size=self.settings.value("min_size"),
+            cutoff=1.0,
+        )
+
+    def _gradient(self, block: Frame, colors: Floats) -> Floats:
+        scale = self.settings.value("scale")
+        return descriptors.gradient(colors, scale, block.step, block.inside())
+
+    def _distances(self, block: Frame, colors: Floats) -> Floats:
+        name = self.settings.value("weights")
+        planes = weights.features(colors, block.step, block.inside(), name)
+        return weights.face_distances(planes, block.shape)
+
+    def _sigma(self, samples: Sequence[tuple[Frame, Floats]]) -> float:
+        """Return the median edge strength: most pixels lie within a region."""
+        strengths = [
+            np.sqrt(self._distances(*s).mean(axis=0))
+            if self.settings.weights
+            else self._gradient(*s)
+            for s in samples
+        ]
+        values = np.concatenate([x[s[0].inside()] for x, s in zip(strengths, samples, strict=True)])
+        return _brief(max(np.median(values) if len(values) else 0, _LEAST_SIGMA))
+
+    def _threshold(self) -> float:
+        if self.settings.weights:
+            return 1.0 if self.settings.vertices == "pixels" else np.inf
+        return _THRESHOLD
+
+    def _conductance(self, block: Frame, relief: Floats) -> Floats:
+        """Return (sigma / edge strength) to the eighth power, which stops rising on flat ground."""
+        sigma = self.settings.value("sigma")
+        strength = np.maximum(relief, max(sigma / 4, _LEAST_CONTRAST))
+        # Flat ground passes so much flow that a prior must count as an edge to be kept at all.
+        if "boundary" in block.maps:
+            strength += self.settings.prior_weight * unit_map(block, "boundary")
+        if "probability" in block.maps:
+            belief = unit_map(block, "probability")[None]
+            edge = descriptors.gradient(belief, 0.0, block.step, block.inside())
+            strength += self.settings.prior_weight * edge
+        ratio = np.divide(sigma, strength, out=strength)
+        return np.square(np.square(np.square(ratio)))
+
+    def _capacities(self, table: RegionTable, borders: Borders, unit: float) -> Floats:
+        color, texture = np.zeros((2, len(borders.ends)))
+        for column, means in enumerate(table.mean(table.features).T):
+            total = color if column < self._colors.count else texture
+            total += np.square(means[borders.ends[:, 0]] - means[borders.ends[:, 1]])
+        contrast = np.sqrt(color) + _TEXTURE_WEIGHT * np.sqrt(texture) + _LEAST_CONTRAST
+        return borders.capacity / unit * (_OBJECT_CONTRAST / contrast) ** _CONTRAST_POWER
+
+
+def _scale(samples: Sequence[tuple[Frame, Floats]], object_size: float | None) -> float:
+    """Smooth until the noise is tolerable, but stay in proportion to the objects."""
+    planes, inside = [colors[0] for _, colors in samples], [patch.inside() for patch, _ in samples]
+    scale = (Sections(planes, inside, 1.0).noise() / _TOLERATED_NOISE) ** (2 / planes[0].ndim)
+    scale = np.clip(scale, _LEAST_SCALE, _MOST_SCALE)
+    if object_size is not None:
+        scale = min(np.clip(scale, object_size / _OBJECT_SIZE, object_size / 8), 2 * _MOST_SCALE)
+    return _brief(scale)
+
+
+def _capacity_unit(borders: Borders) -> float:
+    """Return the capacity of a face on an edge of the standard contrast, whoever set capacities."""
+    if not len(borders.ends):
+        return 1.0
+    contrast = (borders.relief / borders.area + _LEAST_CONTRAST) / _OBJECT_CONTRAST
+    return float(np.median(borders.capacity / borders.area * contrast**_CONTRAST_POWER))
+
+
+def _heights(flows: Floats, sizes: Floats, step: Sequence[float], diameter: float) -> Floats:
+    length = (2 * np.prod(step) / (1 / sizes).sum(axis=1)) ** (1 / len(step))
+    return flows / length ** (len(step) - 1) * (diameter / length) ** _SIZE_POWER
+
+
+def _rounded(values: Floats) -> Floats:
+    """Round in place to a binary grid, on which sums are exact in any order."""
+    values *= 2**12
+    np.rint(values, out=values)
+    values /= 2**12
+    return values
+
+
+def _brief(estimate: float) -> float:
+    """Keep three digits, which a form can show and give back unchanged."""
+    return float(f"{estimate:.3g}")
