@@ -1,4 +1,4 @@
-"""Random graphs, and cut trees checked in exact arithmetic by code that shares nothing with ours."""
+"""Random graphs, and a check of cut trees in exact arithmetic that shares no code with ours."""
 
 from fractions import Fraction
 
@@ -54,7 +54,7 @@ def assert_arcs_are_cuts(tree, matrix):
     links.add_edges_from(tree.arcs.tolist())
     assert nx.is_tree(links)
     for arc, flow in zip(tree.arcs.tolist(), tree.flows, strict=True):
-        side = nx.node_connected_component(nx.restricted_view(links, [], [arc]), arc[0])
+        side = nx.node_connected_component(nx.restricted_view(links, [], [tuple(arc)]), arc[0])
         weight = cut_weight(matrix, np.isin(tree.node.ravel(), list(side)))
         np.testing.assert_allclose(weight, flow, rtol=1e-12)
 

@@ -25,3 +25,4 @@ from .regions.scores import compare as compare
 from .scan import Scan as Scan
 from .segmentation import Segmentation as Segmentation
 from .settings.segment import Settings as Settings
+from .methods.point_cut import point_cut as point_cut

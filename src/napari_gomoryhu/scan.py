@@ -1,6 +1,6 @@
 """An image together with the meaning of its axes, and the frames that methods work on."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -56,21 +56,24 @@ class Frame:
     def shape(self) -> tuple[int, ...]:
         return tuple(self.pixels.shape[:-1])
 
-    def block(self, window: Sequence[slice] = ()) -> Self:
+    def block(
+        self, window: Sequence[slice] = (), read: Callable[[Any], Array] = np.asarray
+    ) -> Self:
         """Read a window, by default all of the frame, into memory. It may be strided."""
         index = tuple(window) or (slice(None),) * len(self.shape)
         return replace(
             self,
-            pixels=np.asarray(self.pixels[index]),
-            maps={name: np.asarray(values[index]) for name, values in self.maps.items()},
+            pixels=read(self.pixels[index]),
+            maps={name: read(values[index]) for name, values in self.maps.items()},
             origin=tuple(at + (s.start or 0) for at, s in zip(self.origin, index, strict=True)),
         )
 
     def inside(self) -> Bools:
         """Mark the pixels that are within the mask and finite in every channel."""
-        inside: Any = np.ones(self.shape, bool)
+        inside = np.ones_like(self.pixels[..., 0], bool, order="C")
         if self.pixels.dtype.kind == "f":
-            inside = np.isfinite(self.pixels).all(axis=-1)
+            for channel in range(self.pixels.shape[-1]):
+                inside &= np.isfinite(self.pixels[..., channel])
         return inside & (self.maps["mask"] != 0) if "mask" in self.maps else inside
 
 

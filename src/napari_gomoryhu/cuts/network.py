@@ -10,6 +10,11 @@ from ..arrays import Bools, Floats, Ints, kernel
 from ..graphs.arcs import sum_parallel
 
 
+def working_bytes(vertices: int, arcs: int) -> int:
+    """Estimate the peak memory that building a cut tree takes."""
+    return 300 * vertices + 150 * arcs
+
+
 class Forest(NamedTuple):
     """A finished or unfinished cut tree for each component: every arc is a minimum cut."""
 

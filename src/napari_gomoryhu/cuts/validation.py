@@ -7,8 +7,8 @@ from scipy import sparse
 
 from ..arrays import Floats, Ints
 from ..limits import require_memory
+from .network import working_bytes
 
-_BYTES_PER_VERTEX, _BYTES_PER_ARC = 300, 150
 _MAX_VERTICES = 2**29  # a vertex and both ends of its tree arc are numbered in 32 bits
 _MAX_TOTAL = 1e300
 
@@ -22,7 +22,7 @@ def read_graph(graph: Any) -> tuple[int, Ints, Floats]:
     if count > _MAX_VERTICES:
         raise ValueError(f"The graph has {count:,} vertices. The limit is {_MAX_VERTICES:,}.")
     entries = graph.nnz if sparse.issparse(graph) else np.count_nonzero(graph)
-    require_memory(count * _BYTES_PER_VERTEX + entries / 2 * _BYTES_PER_ARC, "This cut tree")
+    require_memory(working_bytes(count, entries // 2), "This cut tree")
     matrix = sparse.csr_array(graph)
     if matrix.dtype.kind not in "buif":
         raise ValueError(f"Capacities must be real numbers, not {matrix.dtype}.")

@@ -17,7 +17,7 @@ class Borders:
     Attributes
     ----------
     ends
-        Shape `(m, 2)`, the lower region first.
+        Shape `(m, 2)`, the lower region first. The rows are sorted.
     sums
         Shape `(m, 3)`: the columns `capacity`, `area` and `relief`.
     """
@@ -66,7 +66,7 @@ class Borders:
                 _describe_faces(batch, stride, area, flat, heights, faces.ends, faces.sums)
                 faces.sums[:, 0] = face[batch]
                 parts.append(faces._summed(count))
-        return cls.concatenate(parts)._summed(count)
+        return cls.concatenate(parts)._summed(count)._sorted()
 
     @classmethod
     def concatenate(cls, parts: Sequence["Borders"]) -> "Borders":
@@ -74,10 +74,19 @@ class Borders:
 
     def merged(self, group: Ints, count: int) -> "Borders":
         """Return the borders between groups `0..count - 1`, leaving out negative groups."""
-        return Borders(group.astype(np.int32, copy=False).take(self.ends), self.sums)._summed(count)
+        return (
+            Borders(group.astype(np.int32, copy=False).take(self.ends), self.sums)
+            ._summed(count)
+            ._sorted()
+        )
 
     def _summed(self, count: int) -> "Borders":
         return Borders(*sum_parallel(count, self.ends, self.sums))
+
+    def _sorted(self) -> "Borders":
+        """Fix the order of the rows, so that nothing later can depend on the tiling."""
+        order = (self.ends[:, 0].astype(np.int64) << 32 | self.ends[:, 1]).argsort(kind="stable")
+        return Borders(self.ends.take(order, axis=0), self.sums.take(order, axis=0))
 
 
 @kernel

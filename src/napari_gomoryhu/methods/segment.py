@@ -1,6 +1,6 @@
 """Segmentation by an exact Gomory-Hu cut tree (Wu and Leahy, 1993)."""
 
-from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from scipy import sparse
 from ..arrays import Floats
 from ..cuts.builder import build_tree
 from ..graphs import grid
+from ..limits import fits_in_memory
 from ..progress import Progress, silent
 from ..regions.lookup import relabel
 from ..regions.nodes import Nodes
@@ -29,6 +30,10 @@ def segment(
     boundary: Any = None,
     probability: Any = None,
     capacity: CapacityFunction | None = None,
+    tile: int | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    work_dir: str | Path | None = None,
     progress: Progress = silent,
     **options: Any,
 ) -> Segmentation:
@@ -37,7 +42,8 @@ def segment(
     Parameters
     ----------
     image
-        An array or a `Scan`. It is never changed, and non-finite pixels are left out.
+        An array or a `Scan`. It is never changed, and non-finite pixels are left out. A Dask or
+        Zarr array, or one too large for memory, is solved in tiles and gives lazy labels.
     preset
         What is in the image: `general`, `nuclei`, `membranes`, `mri` or `paper`.
     boundary, probability
@@ -45,6 +51,14 @@ def segment(
         belongs to an object.
     capacity
         Your own capacity function, in place of the preset's.
+    tile
+        Solve in tiles of this side, in pixels. The result does not depend on it.
+    workers, scheduler
+        The number of local processes for the tiles, or the address of a Dask scheduler. By
+        default a `dask.distributed` client is used if there is one, and otherwise every core.
+    work_dir
+        Where finished tiles are kept, so that a run can resume. The result reads from it, and
+        every worker must see it. By default a temporary folder that goes with the result.
     **options
         `axes`, `channel_axis`, `channel`, `spacing` and `mask`, as in `Scan.of`, and any field of
         `Settings`. `vertices` may also be a label image, whose regions are then the vertices.
@@ -59,9 +73,15 @@ def segment(
 
     def solve(frame: Frame, report: Progress) -> FrameResult:
         report("Estimating settings", 0.0)
-        require_room(frame, BYTES_PER_PIXEL)
-        recipe = fit_recipe(frame, settings)
-        return _solve(recipe, frame.block(), capacity, report)
+        needed = np.prod(frame.shape, dtype=float) * BYTES_PER_PIXEL
+        if not (scan.is_lazy or tile is not None or scheduler or not fits_in_memory(needed)):
+            require_room(frame, BYTES_PER_PIXEL)
+            return _solve(fit_recipe(frame, settings), frame.block(), capacity, report)
+        from .tiled.solve import solve_in_tiles
+        from .tiled.workers import Workers
+
+        with Workers(workers, scheduler) as pool:
+            return solve_in_tiles(frame, settings, capacity, tile, work_dir, pool, report)
 
     return segment_frames(scan, "segment", settings, solve, progress)
 
@@ -126,9 +146,6 @@ def _solve(
         relabel(vertices.vertex, np.append(tree.node, -1), out=vertices.vertex)
 
     progress("Ordering the cuts", 0.9)
-    hierarchy, leaf = arrange(recipe, Nodes(table, borders, tree.arcs, tree.flows, block.step))
-    if recipe.settings.k is not None:
-        hierarchy = replace(hierarchy, default_k=min(recipe.settings.k, hierarchy.max_k))
-    table = table.merged(leaf, hierarchy.max_k + 1)
-    tree = replace(tree, node=vertices.vertex)
-    return FrameResult(recipe.settings, vertices.vertex, leaf, hierarchy, table, tree)
+    return arrange(
+        recipe, Nodes(table, borders, tree.arcs, tree.flows, block.step), vertices.vertex
+    )

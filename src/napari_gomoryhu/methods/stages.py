@@ -2,18 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from ..arrays import Array, Floats, Ints
+from ..cuts.tree import CutTree
 from ..graphs import grid
 from ..graphs.borders import Borders
-from ..regions.hierarchy import Hierarchy, Ranking, nest
+from ..regions.hierarchy import Ranking, nest
 from ..regions.nodes import Nodes
 from ..regions.ordering import without_fragments
 from ..regions.table import RegionTable
 from ..scan import Frame
+from .frames import FrameResult
 from .recipe import Fields, Recipe
 
 CapacityFunction: TypeAlias = Callable[[Array, Array], Array]
@@ -57,23 +59,35 @@ def join_vertices(recipe: Recipe, block: Frame, fields: Fields) -> None:
 
 
 def gather_vertices(recipe: Recipe, block: Frame, fields: Fields) -> Vertices:
-    """Condense the joined pixel graph, and measure its vertices and their borders."""
+    """Condense the joined pixel graph, and measure its vertices and their borders.
+
+    The fields may reach beyond the block's far sides, to the first pixels of the next tiles.
+    """
     threshold = recipe.settings.value("threshold")
     vertex, count = grid.condense(fields.capacities, fields.inside, threshold)
+    own = tuple(map(slice, block.shape))
+    features = None if fields.features is None else fields.features[own]
     return Vertices(
         vertex,
-        RegionTable.of(vertex, count, block.pixels, fields.features),
+        RegionTable.of(vertex[own], count, block.pixels, features),
         Borders.of(vertex, count, fields.capacities, block.step, fields.relief),
     )
 
 
-def arrange(recipe: Recipe, nodes: Nodes) -> tuple[Hierarchy, Ints]:
-    """Order the tree's arcs into a hierarchy. Also returns the leaf of each node."""
+def arrange(recipe: Recipe, nodes: Nodes, node: Any) -> FrameResult:
+    """Order the tree's arcs into a hierarchy, over the image `node` of each pixel's node."""
     settings, sizes = recipe.settings, nodes.table.size
     if settings.order == "salience" and nodes.count:
-        return nest(recipe.rank(nodes), sizes)
-    ranking = Ranking(nodes.arcs, nodes.flows, nodes.flows, np.inf)
-    return nest(without_fragments(ranking, sizes, settings.min_size or 0), sizes)
+        ranking = recipe.rank(nodes)
+    else:
+        ranking = Ranking(nodes.arcs, nodes.flows, nodes.flows, np.inf)
+        ranking = without_fragments(ranking, sizes, settings.min_size or 0)
+    hierarchy, leaf = nest(ranking, sizes)
+    if settings.k is not None:
+        hierarchy = replace(hierarchy, default_k=min(settings.k, hierarchy.max_k))
+    table = nodes.table.merged(leaf, hierarchy.max_k + 1)
+    tree = CutTree(node, nodes.arcs, nodes.flows, settings.value("threshold"))
+    return FrameResult(settings, node, leaf, hierarchy, table, tree)
 
 
 def _own_capacities(capacity: CapacityFunction, block: Frame) -> Floats:

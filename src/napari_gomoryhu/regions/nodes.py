@@ -50,7 +50,7 @@ class Nodes:
         connected regions too. Where flows tie, a node joins the neighbour it is most tied to.
         """
         flows, ends = self.border_flows(), self.borders.ends
-        order = np.lexsort((ends[:, 1], -comparable(self.borders.capacity), -flows))
+        order = np.lexsort((-comparable(self.borders.capacity), -flows))
         taken = np.zeros(len(order), bool)
         _span(ends[order], np.arange(self.count, dtype=np.int32), taken)
         return ends[order[taken]], flows[order[taken]]

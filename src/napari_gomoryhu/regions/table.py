@@ -1,7 +1,7 @@
 """Statistics of regions that add up, so that merged regions never revisit their pixels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
@@ -66,6 +66,12 @@ class RegionTable:
             for x in (self.size[:, None], self.position, self.intensity, self.features)
         )
         return RegionTable(size[:, 0].astype(np.int64), position, intensity, features, low, high)
+
+    def moved(self, corner: Sequence[int]) -> "RegionTable":
+        """Shift all coordinates by `corner`."""
+        shift = (self.size > 0)[:, None] * np.array(corner, np.int32)
+        position = self.position + self.size[:, None] * shift
+        return replace(self, position=position, low=self.low + shift, high=self.high + shift)
 
     def mean(self, sums: Floats) -> Floats:
         """Turn one of the summed columns into means; an empty region gets zeros."""

@@ -1,0 +1,60 @@
+"""Images larger than the memory budget, from Zarr to Zarr through the command line."""
+
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from subprocess import DEVNULL
+
+import psutil
+
+import napari_gomoryhu as gh
+
+from . import inputs
+from .harness import Row, seconds
+
+_PRESET = "nuclei"
+
+
+def rows(data: Path | None) -> Iterator[Row]:
+    for shape, part in (((16384, 16384), (4096, 4096)), ((512, 512, 512), (256, 256, 256))):
+        name, image = "x".join(map(str, shape)), inputs.nuclei(*shape)
+        sample = image[tuple(map(slice, part))].copy()
+        per_pixel = seconds(lambda x=sample: gh.segment(x, _PRESET).labels(), 2) / sample.size
+        with tempfile.TemporaryDirectory() as folder:
+            source = Path(folder, "image.zarr")
+            gh.write_labels(source, image)
+            in_memory = per_pixel * image.size
+            del image, sample
+            (one, _), (two, peak) = (_run(source, workers) for workers in (1, 2))
+        yield Row(f"{name}, one worker", one, "s", "in memory, scaled by pixels", in_memory)
+        yield Row(f"{name}, two workers", two, "s", "one worker", one)
+        yield Row(f"{name}, two workers, all processes", peak / 1e9, "GB")
+
+
+def _run(source: Path, workers: int) -> tuple[float, int]:
+    """Return the wall time of the command, and the peak of the memory of all its processes."""
+    target = source.with_name(f"labels-{workers}.zarr")
+    command: Sequence[object] = [
+        "segment",
+        source,
+        target,
+        "--preset",
+        _PRESET,
+        "--workers",
+        workers,
+    ]
+    start, peak = time.perf_counter(), 0
+    process = psutil.Popen(
+        [sys.executable, "-m", "napari_gomoryhu.cli", *map(str, command)], stdout=DEVNULL
+    )
+    while process.poll() is None:
+        with suppress(psutil.NoSuchProcess):
+            family = [process, *process.children(recursive=True)]
+            peak = max(peak, sum(member.memory_info().rss for member in family))
+        time.sleep(0.1)
+    if process.returncode:
+        raise RuntimeError(f"The command failed with status {process.returncode}.")
+    return time.perf_counter() - start, peak

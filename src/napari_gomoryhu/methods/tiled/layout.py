@@ -1,0 +1,81 @@
+"""How a frame is divided into tiles."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from dask.array.core import normalize_chunks
+
+from ...scan import Frame
+
+_PIXELS = 2**22
+_LARGEST = 2**26
+_MOST_KEPT_CHUNKS, _THINNEST_KEPT_CHUNK = 64, 32
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The edges of the tiles along each axis, from 0 to its length."""
+
+    edges: tuple[tuple[int, ...], ...]
+
+    @classmethod
+    def of(cls, frame: Frame, side: int | None) -> "Layout":
+        """Use tiles of `side`; else the frame's chunks if they are few and compact; else our own."""
+        if side is not None and (side < 1 or np.minimum(frame.shape, side).prod() > _LARGEST):
+            raise ValueError(f"A tile must have from 1 to {_LARGEST:,} pixels, not side {side}.")
+        chunks = getattr(frame.pixels, "chunks", ())[:-1]
+        if side is not None:
+            chunks = normalize_chunks(side, frame.shape)
+        elif not _are_good_tiles(chunks):
+            chunks = normalize_chunks(_even_sides(frame), frame.shape)
+        return cls(tuple(tuple(np.unique(np.cumsum((0, *sizes))).tolist()) for sizes in chunks))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(edges[-1] for edges in self.edges)
+
+    @property
+    def counts(self) -> tuple[int, ...]:
+        return tuple(len(edges) - 1 for edges in self.edges)
+
+    def window(self, index: tuple[int, ...]) -> tuple[slice, ...]:
+        return tuple(slice(e[i], e[i + 1]) for e, i in zip(self.edges, index, strict=True))
+
+    def __iter__(self) -> Iterator[tuple[int, ...]]:
+        return np.ndindex(self.counts)
+
+
+def lazy_window(frame: Frame, window: tuple[slice, ...]) -> Frame:
+    """Cut out a window that can be sent to a worker without the rest of the frame."""
+
+    def cut(values: Any) -> Any:
+        part = values[window]
+        if not isinstance(part, da.Array):
+            return part
+        graph = part.__dask_optimize__(part.dask, part.__dask_keys__())
+        return da.Array(graph, part.name, part.chunks, meta=part)
+
+    maps = {name: cut(values) for name, values in frame.maps.items()}
+    return replace(
+        frame, pixels=cut(frame.pixels), maps=maps, origin=tuple(s.start for s in window)
+    )
+
+
+def _are_good_tiles(chunks: tuple[tuple[int, ...], ...]) -> bool:
+    return (
+        bool(chunks)
+        and np.prod([len(sizes) for sizes in chunks]) <= _MOST_KEPT_CHUNKS
+        and np.prod([max(sizes) for sizes in chunks]) <= _PIXELS
+        and all(len(sizes) == 1 or max(sizes) >= _THINNEST_KEPT_CHUNK for sizes in chunks)
+    )
+
+
+def _even_sides(frame: Frame) -> tuple[int, ...]:
+    """Divide the longest side, in physical length, until a tile is small enough."""
+    counts = np.ones(len(frame.shape), int)
+    while np.prod(sides := -(-np.array(frame.shape) // counts)) > _PIXELS:
+        counts[np.argmax(np.where(sides > 1, sides * frame.step, 0))] += 1
+    return tuple(sides.tolist())

@@ -1,0 +1,95 @@
+"""Hand a task graph to one of Dask's schedulers, and report its progress."""
+
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from typing import Any, Self
+
+import loky
+from dask.delayed import Delayed
+
+from ...limits import available_memory
+
+_BYTES_PER_WORKER = 10**9
+_ATTEMPTS = 3
+
+
+class Workers:
+    """A `dask.distributed` cluster if one is named or connected, or else local processes."""
+
+    def __init__(self, count: int | None, address: str | None) -> None:
+        if count is not None and count < 1:
+            raise ValueError(f"The number of workers must be at least 1, not {count}.")
+        self._count = count or max(
+            min(loky.cpu_count(), available_memory() // _BYTES_PER_WORKER), 1
+        )
+        self._address, self._stack = address, ExitStack()
+        self._client: Any = None
+
+    def __enter__(self) -> Self:
+        if self._address:
+            from distributed import Client
+
+            self._client = self._stack.enter_context(Client(self._address))
+        elif "distributed" in sys.modules:  # without it no client can exist
+            try:
+                self._client = sys.modules["distributed"].default_client()
+            except ValueError:
+                self._client = None
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def hold(self, *arrays: Any) -> bool:
+        """Tell whether any of the arrays has chunks in the cluster's memory."""
+        return self._client is not None and bool(self._client.futures_of(arrays))
+
+    def compute(self, tasks: Sequence[Delayed], report: Callable[[float], None]) -> Any:
+        """Return the value of the last task, which depends on all the others.
+
+        An exception from `report` cancels the run.
+        """
+        if self._client is not None:
+            return self._on_cluster(tasks, report)
+        waiting = {task.key for task in tasks}
+
+        def tick(key: str, *_: object) -> None:
+            waiting.discard(key)
+            report(1 - len(waiting) / len(tasks))
+
+        # Passed to this one run: a registered `Callback` would hear every graph in the process.
+        hooks = [(None, None, None, tick, None)]
+        if min(self._count, len(tasks)) == 1:
+            return tasks[-1].compute(scheduler="synchronous", callbacks=hooks)
+        for _ in range(_ATTEMPTS):
+            try:
+                return self._on_processes(tasks[-1], hooks)
+            except loky.BrokenProcessPool:
+                continue  # finished tiles are on disk, so only the lost ones are done again
+        raise MemoryError(
+            f"A worker process died in each of {_ATTEMPTS} attempts, most likely for lack of "
+            "memory. Use fewer workers or smaller tiles."
+        )
+
+    def _on_processes(self, task: Delayed, hooks: list[Any]) -> Any:
+        # Unlike the standard pool, loky needs no main guard in the user's script.
+        pool = loky.ProcessPoolExecutor(self._count, env={"OMP_NUM_THREADS": "1"})
+        try:
+            return task.compute(scheduler=pool, callbacks=hooks, chunksize=1)
+        finally:
+            pool.shutdown(kill_workers=True)
+
+    def _on_cluster(self, tasks: Sequence[Delayed], report: Callable[[float], None]) -> Any:
+        from distributed import as_completed
+
+        futures = self._client.compute(tasks)
+        try:
+            for done, future in enumerate(as_completed(futures), 1):
+                if future.status != "finished" or future is futures[-1]:
+                    return future.result()
+                future.release()
+                report(done / len(tasks))
+        finally:
+            for future in futures:  # the scheduler drops tasks that nobody waits for
+                future.release()

@@ -1,0 +1,67 @@
+"""ngff-zarr, an independent implementation, reads what we write and writes what we read."""
+
+import dask.array as da
+import ngff_zarr
+import numpy as np
+import pytest
+import zarr
+
+import napari_gomoryhu as gh
+from napari_gomoryhu.scan import Geometry
+
+
+@pytest.mark.parametrize("version", ["0.4", "0.5"])
+def test_an_image_is_read_lazily_with_its_axes_and_labels_go_back_in_place(tmp_path, version):
+    pixels = np.random.default_rng(0).integers(0, 999, (2, 5, 12, 14), np.uint16)
+    scale, shift = {"z": 2.0, "y": 0.5, "x": 0.25}, {"z": 10.0, "y": -3.0, "x": 4.0}
+    units = dict.fromkeys("zyx", "micrometer")
+    image = ngff_zarr.to_ngff_image(pixels, tuple("czyx"), scale, shift, axes_units=units)
+    levels = ngff_zarr.to_multiscales(image, scale_factors=[])
+    ngff_zarr.to_ngff_zarr(tmp_path / "in.zarr", levels, version=version)
+
+    scan = gh.read(tmp_path / "in.zarr")
+    assert isinstance(scan.pixels, da.Array)
+    np.testing.assert_array_equal(scan.pixels, np.moveaxis(pixels, 0, -1))
+    geometry = scan.geometry
+    assert (geometry.axes, geometry.spacing, geometry.unit) == ("ZYX", (2, 0.5, 0.25), "um")
+
+    labels = gh.segment(scan, "paper").labels()
+    gh.write_labels(tmp_path / "out.zarr", labels, geometry)
+    (written,) = ngff_zarr.from_ngff_zarr(tmp_path / "out.zarr").images
+    np.testing.assert_array_equal(written.data, labels)
+    assert (written.scale, written.translation, written.axes_units) == (scale, shift, units)
+
+
+def test_large_labels_get_levels_and_other_axis_orders_are_put_right(tmp_path):
+    labels = np.arange(2101 * 40).reshape(2101, 40)
+    gh.write_labels(tmp_path / "out.zarr", labels, Geometry("XY", (0.5, 3.0)))
+    levels = ngff_zarr.from_ngff_zarr(tmp_path / "out.zarr").images
+    assert len(levels) == 3
+    for level, stride in zip(levels, (1, 2, 4), strict=True):
+        np.testing.assert_array_equal(level.data, labels.T[::stride, ::stride])
+        assert level.scale == {"y": 3.0 * stride, "x": 0.5 * stride}
+
+
+def test_a_bare_array_is_read_and_an_empty_group_is_refused(tmp_path):
+    zarr.create_array(tmp_path / "bare.zarr", data=np.eye(6))
+    assert gh.read(tmp_path / "bare.zarr").geometry.axes == "YX"
+    zarr.create_group(tmp_path / "group.zarr")
+    with pytest.raises(ValueError, match="no OME-Zarr image"):
+        gh.read(tmp_path / "group.zarr")
+
+
+def test_an_interrupted_write_leaves_nothing(tmp_path):
+    calls = []
+
+    def fail_late(block):
+        calls.append(1)
+        if len(calls) > 5:
+            raise KeyboardInterrupt
+        return block
+
+    labels = da.ones((2048, 2048), dtype=int, chunks=1024).map_blocks(
+        fail_late, meta=np.ones((0, 0), int)
+    )
+    with pytest.raises(KeyboardInterrupt):
+        gh.write_labels(tmp_path / "out.zarr", labels)
+    assert not list(tmp_path.iterdir())
