@@ -1,29 +1,67 @@
-"""The slowly varying background under bright objects, held on a coarse grid."""
+"""Slowly varying backgrounds, held on a coarse grid so that any tile can look them up."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
 
 from ..arrays import Bools, Floats
-from .blobs import Blob
 from .morphology import closing, radii
 from .smoothing import smooth
 
-# A clump wider than twice this many radii counts as background.
-_WINDOW = 4.0
 # A cell that stands this share of the objects' contrast above the rest is never background.
 _QUIET = 0.3
 
 
 @dataclass(frozen=True)
 class Surface:
-    """Values at pixels `first + pitch * index` of a frame, joined by straight lines."""
+    """Values at pixels `first + pitch * index` of a frame, joined by straight lines.
+
+    `spacing` is the pitch in pixels of the finest axis.
+    """
 
     values: Floats
     first: tuple[float, ...]
     pitch: tuple[int, ...]
+    spacing: tuple[float, ...]
+
+    @classmethod
+    def binned(
+        cls,
+        sample: Floats,
+        inside: Bools,
+        stride: Sequence[int],
+        step: Sequence[float],
+        side: float,
+    ) -> "Surface":
+        """Average every `stride`-th pixel of a frame over cells of about `side` pixels across."""
+        cell = np.clip(radii(side, np.multiply(stride, step).tolist()), 1, sample.shape)
+        pitch = cell * stride
+        spacing = tuple(pitch * step)
+        counts = _cell_sums(inside, cell.tolist())
+        means = _cell_sums(np.where(inside, sample, 0), cell.tolist()) / np.maximum(counts, 1)
+        if counts.any() and not counts.all():
+            nearest = ndimage.distance_transform_edt(counts == 0, spacing, False, True)
+            means = means[tuple(nearest)]
+        return cls(means, tuple((cell - 1) * stride / 2), tuple(pitch), spacing)
+
+    def smoothed(self, scale: float) -> "Surface":
+        return replace(self, values=smooth(self.values, scale, self.spacing))
+
+    def beneath(self, window: float, contrast: float) -> "Surface":
+        """Return the background under bright objects that are narrower than twice `window`."""
+        window = max(window, 2 * min(self.spacing))
+        scale, spacing = window / 3, self.spacing
+        floor = smooth(-closing(-self.values, window, spacing), scale, spacing)
+        # An opening runs along the troughs of the noise, so refit to the cells close to it.
+        for _ in range(3):
+            excess = self.values - floor
+            lowest, low = np.quantile(excess, [0.02, 0.25])
+            quiet = excess <= low + min(3 * (low - lowest), _QUIET * contrast)
+            weight = smooth(quiet.astype(np.float32), scale, spacing) + np.float32(0.01)
+            floor += smooth(excess * quiet, scale, spacing) / weight
+        return replace(self, values=floor)
 
     def over(self, origin: Sequence[int], shape: Sequence[int]) -> Floats:
         """Return the surface on a block of pixels."""
@@ -40,30 +78,6 @@ class Surface:
             values = values.take(index, axis)
             values += slopes
         return values
-
-
-def fit_background(
-    sample: Floats, inside: Bools, stride: Sequence[int], step: Sequence[float], objects: Blob
-) -> Surface:
-    """Fit the background under bright objects to every `stride`-th pixel of a frame."""
-    cell = np.clip(radii(objects.radius / 2, np.multiply(stride, step)), 1, sample.shape)
-    pitch = cell * stride
-    spacing = tuple(pitch * step)
-    counts = _cell_sums(inside, cell)
-    means = _cell_sums(np.where(inside, sample, 0), cell) / np.maximum(counts, 1)
-    if counts.any() and not counts.all():
-        nearest = ndimage.distance_transform_edt(counts == 0, spacing, False, True)
-        means = means[tuple(nearest)]
-    window = max(_WINDOW * objects.radius, 2 * min(spacing))
-    surface = smooth(-closing(-means, window, spacing), window / 3, spacing)
-    # An opening runs along the troughs of the noise, so refit to the cells that lie close to it.
-    for _ in range(3):
-        excess = means - surface
-        lowest, low = np.quantile(excess, [0.02, 0.25])
-        quiet = excess <= low + min(3 * (low - lowest), _QUIET * objects.contrast)
-        weight = smooth(quiet.astype(np.float32), window / 3, spacing) + np.float32(0.01)
-        surface += smooth(excess * quiet, window / 3, spacing) / weight
-    return Surface(surface, tuple((cell - 1) * stride / 2), tuple(pitch))
 
 
 def _cell_sums(values: Floats | Bools, cell: Sequence[int]) -> Floats:

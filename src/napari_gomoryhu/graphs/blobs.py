@@ -7,7 +7,6 @@ import numpy as np
 
 from ..arrays import Floats
 from .morphology import dilate
-from .sections import weighted_median
 from .smoothing import smooth
 
 _RATIO = 2**0.5
@@ -39,7 +38,13 @@ def typical_blob(planes: Sequence[Floats], noise: float, ndim: int) -> Blob | No
         return None
     radius, contrast = radius[clear], contrast[clear]
     mass = contrast * radius**ndim
-    return Blob(weighted_median(radius, mass * contrast), weighted_median(contrast, mass))
+    return Blob(_weighted_median(radius, mass * contrast), _weighted_median(contrast, mass))
+
+
+def _weighted_median(values: Floats, weights: Floats) -> float:
+    order = np.argsort(values)
+    below = np.cumsum(weights[order], dtype=float)
+    return float(values[order[np.searchsorted(below, below[-1] / 2)]])
 
 
 def _peaks(plane: Floats) -> Iterator[Floats]:

@@ -7,16 +7,18 @@ import numpy as np
 from ..arrays import Bools, Floats
 from ..scan import Frame
 from . import survey
-from .backgrounds import Surface, fit_background
+from .backgrounds import Surface
 from .blobs import Blob, typical_blob
 from .morphology import dilate, radii, small_holes
-from .sections import Sections, Stain, corners, twist
+from .sections import Sections, Stain, dark_roughness, deviation, scale_to_divide_noise
 from .smoothing import reach, smooth
 
 # Lengths, in radii of a typical object.
 _FINEST_SCALE, _COARSEST_SCALE = 0.08, 1 / 3
 _LEVEL_SCALE, _LEVEL_REACH = 0.2, 0.55
 _HOLE = 0.7
+# A clump that a square of twice this many radii fits into counts as background.
+_WIDEST = 4.0
 # Smoothing goes on until the contrast is this many times the noise.
 _CLEAR = 18.0
 # An outline lies at this share of the level nearby, a little outside the half maximum.
@@ -59,10 +61,13 @@ class Foreground:
         noise = sections.noise()
         blob = typical_blob(sections.planes, noise, grey.ndim) or _NO_BLOB
         diameter = diameter or round(2 * blob.radius * sections.pitch, 1)
-        typical = replace(blob, radius=min(diameter / 2, max(np.multiply(frame.shape, frame.step))))
+        typical = replace(
+            blob, radius=min(diameter / 2, float(np.multiply(frame.shape, frame.step).max()))
+        )
         if scale is None:
             scale = _scale_for(typical, noise, frame.step)
-        background = fit_background(grey, inside, stride, frame.step, typical)
+        binned = Surface.binned(grey, inside, stride, frame.step, typical.radius / 2)
+        background = binned.beneath(_WIDEST * typical.radius, typical.contrast)
         fitted = cls(stain, background, typical, scale, 0.0)
         return replace(fitted, noise=fitted._smoothed_noise(frame))
 
@@ -99,28 +104,17 @@ class Foreground:
         return mask | small_holes(mask, _HOLE * radius, step)
 
     def _smoothed_noise(self, frame: Frame) -> float:
-        """Measure in the darker half, since real noise is seldom white enough to predict it."""
-        lag, sizes, levels, dips = int(3 * self.scale) + 2, [], [], []
-        for block in survey.patches(frame, 2**19):
-            inside = block.inside()
-            signal, whole = self.signal(block, inside), np.all(corners(inside, lag), axis=0)
-            sizes.append(np.abs(twist(signal, lag))[whole])
-            levels.append(np.sum(corners(signal, lag), axis=0)[whole])
-            dips.append(-signal[signal < 0])
-        size, level = np.concatenate(sizes), np.concatenate(levels)
-        noise = _deviation(size[level <= np.median(level)]) if len(size) else 0.0
-        return max(noise, min(_deviation(np.concatenate(dips)), _CLUTTER * self.typical.contrast))
-
-
-def _deviation(sizes: Floats) -> float:
-    """Return the standard deviation of the normal distribution with this median absolute value."""
-    return float(np.median(sizes)) / 0.6745 if len(sizes) else 0.0
+        """Measure it, since real noise is seldom white enough to predict what smoothing leaves."""
+        blocks = survey.patches(frame, 2**19)
+        inside = [block.inside() for block in blocks]
+        signals = list(map(self.signal, blocks, inside))
+        clutter = deviation(np.concatenate([-signal[signal < 0] for signal in signals]))
+        noise = dark_roughness(signals, inside, lag=int(3 * self.scale) + 2)
+        return max(noise, min(clutter, _CLUTTER * self.typical.contrast))
 
 
 def _scale_for(typical: Blob, noise: float, step: tuple[float, ...]) -> float:
     """Return the smoothing that hides the objects' texture and brings white noise down enough."""
-    pixels = (_CLEAR * noise / typical.contrast) ** 2
-    # A Gaussian averages noise as a cube whose side is 2 sqrt(pi) times its width would.
-    needed = (pixels * np.prod(step)) ** (1 / len(step)) / (2 * np.sqrt(np.pi))
+    needed = scale_to_divide_noise(_CLEAR * noise / typical.contrast, step)
     needed = min(needed, _COARSEST_SCALE * typical.radius)
     return round(min(float(np.hypot(_FINEST_SCALE * typical.radius, needed)), 64.0), 2)

@@ -75,28 +75,44 @@ class Sections:
         """Return the standard deviation of white noise, from mixed second differences."""
         total, count = 0.0, 0
         for plane, inside in zip(self.planes, self.inside, strict=True):
-            whole = np.logical_and.reduce(corners(inside, 1))
-            total += float(np.abs(twist(plane, 1))[whole].sum(dtype=float))
+            whole = np.logical_and.reduce(_corners(inside, 1))
+            total += float(np.abs(_twist(plane, 1))[whole].sum(dtype=float))
             count += int(whole.sum())
         return (np.pi / 2) ** 0.5 * total / max(count, 1)
 
 
-def corners(values: Floats | Bools, lag: int) -> list[Floats]:
+def dark_roughness(images: Sequence[Floats], inside: Sequence[Bools], lag: int) -> float:
+    """Return the standard deviation of what varies over `lag` pixels in the images' darker half."""
+    sizes, levels = [np.empty(0, np.float32)], [np.empty(0, np.float32)]
+    for image, known in zip(images, inside, strict=True):
+        whole = np.logical_and.reduce(_corners(known, lag))
+        sizes.append(np.abs(_twist(image, lag))[whole])
+        levels.append(np.add.reduce(_corners(image, lag))[whole])
+    size, level = np.concatenate(sizes), np.concatenate(levels)
+    return deviation(size[level <= np.median(level)]) if len(size) else 0.0
+
+
+def deviation(sizes: Floats) -> float:
+    """Return the standard deviation of the normal distribution with this median absolute value."""
+    return float(np.median(sizes)) / 0.6745 if len(sizes) else 0.0
+
+
+def scale_to_divide_noise(factor: float, step: Sequence[float]) -> float:
+    """Return the width of the Gaussian that divides white noise by `factor`."""
+    # It averages as many pixels as a cube whose side is 2 sqrt(pi) times its width.
+    return float((factor**2 * np.prod(step)) ** (1 / len(step)) / (2 * np.sqrt(np.pi)))
+
+
+def _corners(values: Floats | Bools, lag: int) -> list[Floats]:
     """Return the four corners of every square of side `lag` across the last two axes."""
     ends = slice(lag, None), slice(None, -lag)
     return [values[..., rows, columns] for rows in ends for columns in ends]
 
 
-def twist(values: Floats, lag: int) -> Floats:
+def _twist(values: Floats, lag: int) -> Floats:
     """Return mixed differences, which cancel slopes and keep the deviation of the noise."""
-    a, b, c, d = corners(values, lag)
+    a, b, c, d = _corners(values, lag)
     return (a - b - c + d) / 2
-
-
-def weighted_median(values: Floats, weights: Floats) -> float:
-    order = np.argsort(values)
-    below = np.cumsum(weights[order], dtype=float)
-    return float(values[order[np.searchsorted(below, below[-1] / 2)]])
 
 
 def _padded(grey: Floats, inside: Bools) -> Floats:

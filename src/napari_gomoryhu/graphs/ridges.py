@@ -1,0 +1,122 @@
+"""The height of bright ridges above the cells between them, on a scale from about 0 to 1."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import ndimage
+
+from ..arrays import Bools, Floats
+from ..scan import Frame
+from . import survey
+from .backgrounds import Surface
+from .sections import Sections, Stain, dark_roughness, scale_to_divide_noise
+from .smoothing import smooth
+
+# Smoothing goes on until the ridges are this many times higher than white noise.
+_CLEAR = 25.0
+_FINEST_SCALE = 0.4
+# Texture of deviation 1 would be smoothed by this share of a cell's diameter.
+_TEXTURE_SCALE = 0.22
+# In cells with this much texture, as in electron microscopy, ridges are measured mostly from the
+# mean nearby. That sinks mitochondria, but in smooth cells it would raise a dome.
+_TEXTURED, _FROM_MEAN = 0.1, 0.75
+# Heights above this share count by their ratio, so that a faint ridge in a clean image shows.
+_KNEE = 0.3
+_LOW, _HIGH = 0.1, 0.95
+
+
+@dataclass(frozen=True)
+class Ridges:
+    """What a survey says about a frame's ridges. `relief` is local.
+
+    Attributes
+    ----------
+    diameter
+        The typical distance between ridges.
+    scale
+        The width of the smoothing.
+    low, span
+        The smoothed height inside cells, and that of clear ridges above it.
+    roughness
+        The standard deviation of the relief inside cells.
+    """
+
+    stain: Stain
+    background: Surface
+    diameter: float
+    scale: float
+    low: float = 0.0
+    span: float = 1.0
+    roughness: float = 0.0
+
+    @classmethod
+    def fit(
+        cls, frame: Frame, invert: bool, diameter: float | None, scale: float | None
+    ) -> "Ridges":
+        """Estimate everything, including the `diameter` and the `scale` unless they are given."""
+        sample, stride = survey.overview(frame, 2**18)
+        stain, inside = Stain.of(sample, invert), sample.inside()
+        grey = stain.read(sample, inside)
+        sections = Sections.of(frame, stain, grey, stride, 2**19)
+        spacing, span = _spacing_and_span(sections)
+        diameter = diameter or round(spacing * sections.pitch, 1)
+        # The grain belongs to the image, so a size given by the user does not change it.
+        lag = int(np.clip(round(spacing / 5), 2, 12))
+        noise, rough = (dark_roughness(sections.planes, sections.inside, n) for n in (1, lag))
+        texture = np.sqrt(max(rough**2 - noise**2, 0)) / span
+        if scale is None:
+            for_noise = scale_to_divide_noise(_CLEAR * noise / span, frame.step)
+            needed = np.hypot(for_noise, _TEXTURE_SCALE * texture * spacing)
+            scale = round(float(np.clip(needed, _FINEST_SCALE, 16)), 2)
+
+        binned = Surface.binned(grey, inside, stride, frame.step, spacing / 3)
+        floor, mean = binned.beneath(2 * spacing, span).values, binned.smoothed(spacing).values
+        share = _FROM_MEAN * min(float(texture) / _TEXTURED, 1)
+        background = replace(binned, values=floor + share * (mean - floor))
+        return cls(stain, background, diameter, scale)._calibrated(frame, span, lag)
+
+    def relief(self, block: Frame, inside: Bools) -> Floats:
+        return self._compressed(self._height(block, inside))
+
+    def _height(self, block: Frame, inside: Bools) -> Floats:
+        grey = self.stain.read(block, inside)
+        grey -= self.background.over(block.origin, block.shape)
+        return smooth(grey, self.scale, block.step, inside)
+
+    def _compressed(self, height: Floats) -> Floats:
+        relief = np.arcsinh((height - self.low) / (self.span * _KNEE))
+        relief /= float(np.arcsinh(1 / _KNEE))
+        return relief
+
+    def _calibrated(self, frame: Frame, raw_span: float, lag: int) -> "Ridges":
+        blocks = survey.patches(frame, 2**18)
+        inside = [block.inside() for block in blocks]
+        heights = list(map(self._height, blocks, inside))
+        low, span = _range([h[known] for h, known in zip(heights, inside, strict=True)])
+        # These windows may have missed the tissue that the sections saw.
+        fitted = replace(self, low=low, span=max(span, raw_span / 3))
+        reliefs = list(map(fitted._compressed, heights))
+        lag = max(lag, int(2 * self.scale) + 1)
+        return replace(fitted, roughness=dark_roughness(reliefs, inside, lag))
+
+
+def _range(parts: list[Floats]) -> tuple[float, float]:
+    """Return the level inside cells, and the rise to ridges even if they cover few pixels."""
+    values = np.concatenate([np.empty(0, np.float32), *(part.ravel()[::3] for part in parts)])
+    if not len(values):
+        return 0.0, 1.0
+    low, high, top = np.quantile(values, [_LOW, _HIGH, 0.998]).tolist()
+    span = max(high - low, (top - low) / 2)
+    return low, span if span > 1e-4 else 1.0
+
+
+def _spacing_and_span(sections: Sections) -> tuple[float, float]:
+    """Return the diameter of the discs whose mean chord is that between ridges, and their height."""
+    details = [smooth(p, 1.0, (1, 1)) - ndimage.uniform_filter(p, 65) for p in sections.planes]
+    span = _range([d[known] for d, known in zip(details, sections.inside, strict=True)])[1]
+    length = crossings = 0
+    for detail, known in zip(details, sections.inside, strict=True):
+        cell = (detail < span / 5) & known
+        length += 2 * int(cell.sum())
+        crossings += sum(int(np.diff(cell, axis=a, prepend=False).sum()) for a in range(2))
+    return max(4 / np.pi * length / max(crossings / 2, 1), 2.0), span
