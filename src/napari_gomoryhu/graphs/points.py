@@ -45,7 +45,7 @@ def neighbour_graph(points: Floats, repeats: Ints, neighbours: int) -> Borders:
 
 def degrees(graph: Borders, count: int) -> Floats:
     """Return the total capacity at each point."""
-    return np.bincount(graph.ends.ravel(), graph.capacity.repeat(2), count)
+    return np.bincount(graph.ends.ravel(), graph.capacity.repeat(2), count).astype(float)
 
 
 def basins(graph: Borders, degree: Floats) -> tuple[Ints, int]:

@@ -70,7 +70,7 @@ def _tolerance(a: Any, b: Any, terms: _Terms) -> float:
 
 @kernel
 def _mark_similar(
-    grey: Floats, level: Floats, terms: _Terms, start: int, offset: int, like: Bools
+    grey: Floats, level: Floats, terms: _Terms, start: Any, offset: Any, like: Bools
 ) -> None:
     """Test the pixels from `start` on against those `offset` before, in a loop that vectorises."""
     level_here, level_there = level[start:], level[start - offset :]

@@ -47,6 +47,8 @@ class Steps:
         A step that nearly all of those from bright to dark exceed.
     dark
         The upper quartile of the steps from a dark pixel.
+    least
+        The least step but 0: one grey level, which matters in a dim 8-bit image.
     noise
         What the typical step would be without slopes, from second differences.
     """
@@ -56,6 +58,7 @@ class Steps:
     inner: float
     border: float
     dark: float
+    least: float
     noise: float
 
     @classmethod
@@ -83,6 +86,7 @@ class Steps:
             _quantile(steps[bright & ~to_dark], 0.5),
             _quantile(steps[bright & to_dark], 0.02),
             _quantile(steps[..., ~bright], 0.75),
+            _quantile(steps[steps > 0], 0),
             _quantile(bends[:, bright], 0.5) / 3**0.5,
         )
 
@@ -103,9 +107,10 @@ class Steps:
         """
         if self.is_sharp:
             return (min(self.border / 2, _SHARP * self.inner),) * 2
-        axes = np.count_nonzero(recruiting.any(axis=0))
+        axes = int(recruiting.any(axis=0).sum())
         ease = _GROWING[axes] * (2 * axes / len(recruiting)) ** 0.5
-        needed, dark = ease * self.typical, ease * min(self.dark, self.typical / 2)
+        needed = ease * (self.typical + self.least / 2)
+        dark = ease * min(self.dark, max(self.typical / 2, self.least), self.typical)
         return dark, dark + (needed - dark) / min(self.brightness, 1) ** power
 
 

@@ -155,6 +155,7 @@ def _by_otsu(grey: Array, count: int) -> Ints:
 
 
 def _by_cmeans(rows: Array, count: int, fuzziness: float) -> Ints:
+    weights: Array
     if rows.shape[1] == 1:
         _, means, weights = _histogram(rows[:, 0])
         points = means[:, None]

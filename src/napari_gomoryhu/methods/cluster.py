@@ -57,7 +57,8 @@ def cluster(
 
     progress("Finding neighbours", 0.0)
     distinct, point, repeats = np.unique(rows, axis=0, return_inverse=True, return_counts=True)
-    node, count = point.ravel().astype(np.int32), len(distinct)
+    node: Ints = point.ravel().astype(np.int32)
+    count = len(distinct)
     if (settings.k or 1) > count:
         raise ValueError(f"k is {k}, but the table has only {count} different rows.")
     graph = neighbour_graph(_scaled(distinct, repeats, settings.standardize), repeats, neighbours)

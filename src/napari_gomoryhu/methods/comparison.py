@@ -73,6 +73,14 @@ def compare_methods(
     return {column: np.array([row[column] for row in rows]) for column in rows[0]}
 
 
+def run_method(name: str, image: Any, **options: Any) -> Ints:
+    """Return the default labels of one of `CHOICES`."""
+    if name in PRESETS:
+        name, options = "segment", {**options, "preset": name}
+    result = METHODS[name].function(image, **options)
+    return np.asarray(result.labels() if hasattr(result, "labels") else result)
+
+
 def _chosen(methods: Iterable[str]) -> Mapping[str, Mapping[str, Any]]:
     names = [methods] if isinstance(methods, str) else list(methods)
     unknown = [name for name in names if name not in (*CHOICES, *METHODS)]
@@ -96,17 +104,10 @@ def _timed(
     name: str, scan: Scan, settings: Mapping[str, Any], progress: Progress
 ) -> tuple[Ints, float]:
     """Run a method after a rehearsal on a crop, so that imports and compiling are not timed."""
-    if name in PRESETS:
-        name, settings = "segment", {**settings, "preset": name}
-
-    def run(on: Scan, report: Progress) -> Ints:
-        result = METHODS[name].function(on, progress=report, **settings)
-        return np.asarray(result.labels() if hasattr(result, "labels") else result)
-
     with suppress(ValueError):  # a crop may be too plain for settings that suit the whole
-        run(_centre(scan), silent)
+        run_method(name, _centre(scan), **settings)
     start = time.perf_counter()
-    labels = run(scan, progress)
+    labels = run_method(name, scan, progress=progress, **settings)
     return labels, time.perf_counter() - start
 
 

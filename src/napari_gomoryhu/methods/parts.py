@@ -14,7 +14,8 @@ def label_regions(
     scan: Scan, slicewise: bool, label: Callable[[Frame, Progress], Ints], progress: Progress
 ) -> Ints:
     """Like `label_frames`, but each frame's numbers go on from those of the frame before."""
-    used, last = 0, np.zeros(0, np.int32)
+    used = 0
+    last: Ints = np.zeros(0, np.int32)
 
     def continued(frame: Frame, report: Progress) -> Ints:
         nonlocal used, last

@@ -75,7 +75,7 @@ def _rings(part: Ints) -> tuple[list[Floats], Ints, Ints]:
     count = _walk(part.ravel(), ahead, beside, np.zeros(part.size, bool), corners, ends)
     row, column = np.divmod(corners[: ends[count]], width)
     points = np.stack([row - 1.5, column - 1.5], axis=1)
-    rings = [points[start:end] for start, end in pairwise(ends[: count + 1].tolist())]
+    rings: list[Floats] = [points[start:end] for start, end in pairwise(ends[: count + 1].tolist())]
     return rings, row[ends[:count]], column[ends[:count]]
 
 

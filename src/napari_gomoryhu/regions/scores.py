@@ -132,7 +132,7 @@ def _rand_error(true: Ints, found: Ints, shared: Array) -> float:
         sizes @ (sizes - 1)
         for sizes in (shared, np.bincount(true, shared), np.bincount(found, shared))
     )
-    return 1 - 2 * both / (in_truth + in_labels) if in_truth + in_labels else 0.0
+    return float(1 - 2 * both / (in_truth + in_labels)) if in_truth + in_labels else 0.0
 
 
 @kernel
