@@ -46,7 +46,7 @@ contributions:
   readers:
     - command: napari-gomoryhu.read
       filename_patterns: ["*.nii", "*.nii.gz", "*.tif", "*.tiff", "*.gomoryhu"]
-      accepts_directories: false
+      accepts_directories: true
   writers:
     - command: napari-gomoryhu.write
       display_name: Labels with geometry

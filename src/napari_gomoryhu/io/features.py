@@ -17,7 +17,7 @@ from charset_normalizer import from_bytes
 from ..arrays import Floats
 from .paths import PathLike, reading
 
-_IDENTIFIERS = ("", "label", "id", "index", "cluster")
+_IDENTIFIERS = ("", "label", "id", "index", "parent", "cluster")
 _MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none")
 # A number by its decimal mark. The other mark, a space or an apostrophe may group thousands.
 _NUMBER = {
@@ -37,6 +37,7 @@ class Features:
     rows: list[list[Any]]
     names: list[str]
     points: Floats
+    lines: list[int]
 
 
 class _Row(NamedTuple):
@@ -139,7 +140,9 @@ def _features(rows: Sequence[_Row], columns: Sequence[str] | None, mark: str) ->
         for (_, cells), row in zip(body, values, strict=True)
     ]
     points = np.array([[row[index] for index in chosen] for row in values], float)
-    return Features(header, kept, [header[index] for index in chosen], points)
+    return Features(
+        header, kept, [header[index] for index in chosen], points, [r.line for r in body]
+    )
 
 
 def _header_and_body(rows: Sequence[_Row], mark: str) -> tuple[list[str], list[_Row]]:

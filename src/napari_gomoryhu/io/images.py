@@ -81,9 +81,7 @@ def read_stored(path: PathLike, series: int = 0, lazy: bool | None = None) -> St
     if path.exists():
         suffix = require_suffix(path, IMAGE_SUFFIXES, "an image")
     with reading(path, "an image of the kind that its name says"):
-        stored = (
-            _read_zarr(path) if suffix == ".zarr" else format_of(suffix).read(path, series, lazy)
-        )
+        stored = format_of(suffix).read(path, series, lazy)
     pixels = stored.pixels
     pixels = pixels.astype(pixels.dtype.newbyteorder("="), copy=False)
     return replace(stored, pixels=pixels, source={**stored.source, "series": series or None})
@@ -112,17 +110,6 @@ def as_scan(stored: Stored, path: PathLike, axes: str | None = None) -> Scan:
     source = {**stored.source, "axes": letters, "name": Path(path).name}
     source["inputs"] = [str(Path(path).resolve())]
     return Scan(pixels, Geometry(scan.geometry.axes, spacing, stored.unit, source))
-
-
-def _read_zarr(path: Path) -> Stored:
-    from .zarr_images import read_zarr
-
-    scan = read_zarr(path)
-    geometry = scan.geometry
-    steps = dict(zip(geometry.axes, geometry.spacing, strict=True))
-    if scan.pixels.shape[-1] == 1:
-        return Stored(scan.pixels[..., 0], geometry.axes, steps, geometry.unit, geometry.source)
-    return Stored(scan.pixels, geometry.axes + "C", steps, geometry.unit, geometry.source)
 
 
 def _without_idle_axes(pixels: Any, axes: str) -> tuple[Any, str]:

@@ -31,7 +31,9 @@ def require_possible(path: PathLike, nested: bool, axes: str, shape: Sequence[in
     """Refuse, before any work is done, an output that a method or a grid cannot give."""
     kind, lengths = kind_of(path), dict(zip(axes, shape, strict=True))
     if kind in ("tree", "result") and not nested:
-        raise ValueError(f"{path}: this method gives one partition, and no tree to save.")
+        raise ValueError(
+            f"{path}: these labels have no tree to save. Only segment and ncut make one."
+        )
     if kind == "surfaces" and not set("ZYX") <= set(axes):
         raise ValueError(f"{path}: meshes need a volume. For 2D outlines, write .geojson.")
     planes = lengths.get("T", 1) * lengths.get("Z", 1)

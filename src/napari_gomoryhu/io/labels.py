@@ -28,12 +28,7 @@ def write_labels(
     labels, geometry = plain.pixels[..., 0], geometry or plain.geometry
     with writing(path, overwrite, geometry.source.get("inputs", ())) as draft:
         labels = labels.astype(_least_dtype(labels), copy=False)
-        if suffix == ".zarr":
-            from .zarr_images import write_zarr
-
-            write_zarr(draft, labels, geometry)
-        else:
-            format_of(suffix).write(draft, labels, geometry)
+        format_of(suffix).write(draft, labels, geometry)
 
 
 def _least_dtype(labels: Any) -> np.dtype[Any]:

@@ -28,6 +28,7 @@ class Source(_Finite):
     axes: str | None = None
     name: str = ""
     nifti: Nifti | None = None
+    origin: dict[str, float] = {}
 
 
 class Layout(_Finite):

@@ -20,7 +20,7 @@ _VIEW = np.array([[0, 0, 1], [0, -1, 0], [-1, 0, 0]])
 def world_matrix(geometry: Geometry) -> Floats:
     """Return the matrix, of shape `(3, ndim + 1)`, from pixel coordinates to x, y and z.
 
-    For a NIfTI source this is its affine. Otherwise the first pixel is the origin.
+    For a NIfTI source this is its affine. Otherwise it has the spacing and any stated origin.
     """
     matrix = np.zeros((3, len(geometry.axes) + 1))
     if nifti := geometry.source.get("nifti"):
@@ -32,7 +32,8 @@ def world_matrix(geometry: Geometry) -> Floats:
         return matrix
     for index, letter in enumerate(geometry.axes):
         if letter != "T":
-            matrix["XYZ".index(letter), index] = geometry.spacing[index]
+            row = matrix["XYZ".index(letter)]
+            row[index], row[-1] = geometry.spacing[index], _origin(geometry)[index]
     return matrix
 
 
@@ -96,9 +97,13 @@ def view_transform(scan: Scan) -> tuple[Floats, Floats]:
 
     An oblique grid is turned about its centre onto the nearest axes, as napari cannot slice it.
     """
-    scale, offset = np.array(scan.geometry.spacing), np.zeros(len(scan.shape))
+    scale, offset = np.array(scan.geometry.spacing), _origin(scan.geometry)
     if is_anatomical(scan):
         matrix, centre = _VIEW @ world_matrix(scan.geometry), (np.array(scan.shape) - 1) / 2
         scale[-3:] = np.copysign(scale[-3:], np.diag(matrix[:, -4:-1]))
         offset[-3:] = matrix @ [*centre, 1] - (scale * centre)[-3:]
     return scale, offset
+
+
+def _origin(geometry: Geometry) -> Floats:
+    return np.array([geometry.source.get("origin", {}).get(axis, 0.0) for axis in geometry.axes])

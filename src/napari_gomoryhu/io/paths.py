@@ -10,6 +10,8 @@ from typing import TypeAlias
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
+_ZARR_MARKS = ("zarr.json", ".zgroup", ".zarray")
+
 
 class UnclearFileError(ValueError):
     """The file is sound, but cannot be read without a choice or a newer release."""
@@ -54,15 +56,14 @@ def reading(path: Path, kind: str) -> Iterator[None]:
 
 def require_writable(path: PathLike, overwrite: bool, inputs: Iterable[PathLike] = ()) -> None:
     """Refuse to touch an input under any name, or to replace a file unasked."""
-    path = Path(path)
-    target = path.resolve()
+    target = Path(path).resolve()
     for source in (Path(name).resolve() for name in inputs):
         nested = target in source.parents or source in target.parents
-        if source.exists() and (nested or (path.exists() and path.samefile(source))):
+        if source.exists() and (nested or (target.exists() and target.samefile(source))):
             raise FileExistsError(f"{path}: that would overwrite an input. Choose another name.")
-    if path.is_dir() and not any((path / n).exists() for n in ("zarr.json", ".zgroup", ".zarray")):
+    if target.is_dir() and not any((target / name).exists() for name in _ZARR_MARKS):
         raise IsADirectoryError(f"{path}: a folder of that name exists. Choose another name.")
-    if path.exists() and not overwrite:
+    if target.exists() and not overwrite:
         raise FileExistsError(f"{path}: exists already. Choose another name, or ask to overwrite.")
 
 

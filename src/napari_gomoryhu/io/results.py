@@ -18,6 +18,7 @@ from ..regions.table import RegionTable
 from ..scan import Geometry, Scan
 from ..segmentation import Segmentation
 from ..settings.base import MethodSettings
+from ..settings.cluster import ClusterSettings
 from .archive import KIND, Archive, grid_bytes
 from .formats.stored import stays_on_disk
 from .kinds import RESULT_SUFFIX
@@ -150,8 +151,6 @@ def _read_result(archive: Archive, manifest: Manifest, lazy: bool | None) -> Seg
 
 def _settings_of(method: str) -> type[MethodSettings]:
     if method == "cluster":
-        from ..settings.cluster import ClusterSettings
-
         return ClusterSettings
     return METHODS[method].settings
 

@@ -1,4 +1,4 @@
-"""Open NIfTI, calibrated TIFF and saved results in napari, each in its place in the world."""
+"""Open NIfTI, calibrated TIFF, OME-Zarr and saved results, each in its place in the world."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -12,7 +12,8 @@ from napari.utils.notifications import show_info
 from qtpy.QtCore import QTimer
 from scipy.linalg import block_diag
 
-from ..io.formats import FORMATS
+from ..io.formats import FORMATS, format_of
+from ..io.formats.stored import UNNAMED, Stored
 from ..io.formats.units import METRES, short_unit
 from ..io.images import as_scan, read_stored
 from ..io.kinds import RESULT_SUFFIX
@@ -41,7 +42,8 @@ def image_layer(scan: Scan, name: str) -> LayerData:
 def _read_layers(path: str | list[str]) -> list[Any]:
     paths = [path] if isinstance(path, str | Path) else path
     kind = FORMATS.get(suffix_of(paths[0]))
-    if kind == "tiff" and (len(paths) > 1 or not _adds_to_napari(paths[0])):
+    ordinary_tiff = kind == "tiff" and (len(paths) > 1 or not _adds_to_napari(paths[0]))
+    if ordinary_tiff or (Path(paths[0]).is_dir() and not _is_ome_zarr(paths[0])):
         return npe2.read(list(map(str, paths)), stack=len(paths) > 1, plugin_name="napari")
     read = _result_layers if suffix_of(paths[0]) == RESULT_SUFFIX else _file_layers
     return [layer for each in paths for layer in read(each)]
@@ -62,23 +64,40 @@ def _adds_to_napari(path: str) -> bool:
     return calibrated or named or stored.series_count > 1 or _holds_labels(scan)
 
 
+def _is_ome_zarr(path: str) -> bool:
+    try:
+        return suffix_of(path) == ".zarr" and UNNAMED not in read_stored(path).axes
+    except UnclearFileError:
+        return False
+
+
 def _file_layers(path: str) -> list[LayerData]:
     first, name = read_stored(path), stem_of(path)
-    layers = [_file_layer(as_scan(first, path), name)]
+    layers = [_series_layer(first, path, name)]
     for series in range(1, first.series_count):
         try:
-            scan = as_scan(read_stored(path, series, lazy=True), path)
+            stored = read_stored(path, series, lazy=True)
+            data, keywords, kind = _series_layer(stored, path, f"{name} [series {series}]")
         except UnclearFileError as error:
             show_info(f"Series {series} is left out. {error}")
             continue
-        data, keywords, kind = _file_layer(scan, f"{name} [series {series}]")
         layers.append((data, keywords | {"visible": False}, kind))
     if first.series_count > 1:
         show_info(f"{name} holds {first.series_count} series. All but the first are hidden.")
     return layers[::-1]  # the last layer goes on top, and is selected
 
 
-def _file_layer(scan: Scan, name: str) -> LayerData:
+def _series_layer(stored: Stored, path: str, name: str) -> LayerData:
+    data, keywords, kind = _scan_layer(as_scan(stored, path), name)
+    if suffix_of(path) != ".zarr":
+        return data, keywords, kind
+    coarser = format_of(".zarr").levels(Path(path), stored.source["series"] or 0)[1:]
+    scans = (as_scan(replace(stored, pixels=level), path) for level in coarser)
+    levels = [data, *(_scan_layer(scan, name)[0] for scan in scans)]
+    return levels if coarser else data, keywords, kind
+
+
+def _scan_layer(scan: Scan, name: str) -> LayerData:
     if not _holds_labels(scan):
         return image_layer(scan, name)
     # Labels are opened to be corrected, so they may be saved back to their own file.

@@ -1,7 +1,6 @@
 """Save a Labels layer on the grid of the file that its image came from."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import napari
@@ -15,7 +14,7 @@ from ..io.paths import PathLike, require_writable
 from ..io.results import copied, save
 from ..scan import Scan
 from ..segmentation import Segmentation
-from .layers import GEOMETRY, RESULT, axes_of, lies_on, placement, scan_of
+from .layers import GEOMETRY, axes_of, lies_on, placement, scan_of
 from .reader import PLACEMENT
 
 _KEYWORDS = (
@@ -32,20 +31,20 @@ def write_layer(path: str, data: Any, keywords: dict[str, Any]) -> list[str]:
 
 def save_layer(layer: Labels, path: PathLike) -> None:
     """Write what a layer shows in any format of `export`. A dialog has asked about overwriting."""
+    from .workbench.link import link_of  # the workbench saves through this module
+
     viewer = napari.current_viewer()
     images = [each for each in (viewer.layers if viewer else ()) if isinstance(each, Image)]
     require_writable(path, True, [each.source.path for each in images if each.source.path])
-    result, kind = layer.metadata.get(RESULT), kind_of(path)
-    if isinstance(result, Segmentation) and kind not in ("labels", "outlines", "surfaces"):
-        if isinstance(layer.data, np.ndarray):
-            result.absorb(layer.data)
-        if kind == "result":
-            save(_placed(result, layer), path, overwrite=True)
-        else:
-            export(result, path, overwrite=True)
-        return
-    scan = _scan_of_labels(layer, images)
-    export(scan.pixels[..., 0], Path(path), scan=scan, overwrite=True)
+    kind = kind_of(path)
+    link = None if kind in ("labels", "outlines", "surfaces") else link_of(layer)
+    if link is None:
+        scan = _scan_of_labels(layer, images)
+        export(scan.pixels[..., 0], path, scan=scan, overwrite=True)
+    elif kind == "result":
+        save(_placed(link.result, layer), path, overwrite=True)
+    else:
+        export(link.result, path, overwrite=True)
 
 
 def _scan_of_labels(layer: Labels, images: list[Image]) -> Scan:

@@ -14,8 +14,9 @@ FORMATS = {
     ".jpeg": "pictures",
     ".npy": "arrays",
     ".npz": "arrays",
+    ".zarr": "ome_zarr",
 }
-IMAGE_SUFFIXES = (*FORMATS, ".zarr")
+IMAGE_SUFFIXES = tuple(FORMATS)
 LABEL_SUFFIXES = (".tif", ".tiff", ".btf", ".nii", ".nii.gz", ".png", ".npy", ".zarr")
 
 

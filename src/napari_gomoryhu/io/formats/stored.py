@@ -14,6 +14,7 @@ from ...limits import available_memory
 from ..paths import UnclearFileError, reading
 
 UNNAMED = "?"
+_SLAB_BYTES = 2**27
 
 
 @dataclass(frozen=True)
@@ -70,11 +71,11 @@ def lazily(
     return da.from_array(array, chunks, meta=np.empty((0,) * array.ndim, array.dtype))
 
 
-def slab_starts(values: Any, budget: int = 2**27) -> range:
-    """Step along the first axis by whole chunks, or by less if those exceed `budget` bytes."""
+def slab_starts(values: Any) -> range:
+    """Step along the first axis by whole chunks, or by less if memory is short."""
     row = values.dtype.itemsize * math.prod(values.shape[1:])
     chunk = values.chunksize[0] if hasattr(values, "chunksize") else len(values)
-    room = max(budget, available_memory() // 8) if row * chunk > budget else budget
+    room = max(_SLAB_BYTES, available_memory() // 8) if row * chunk > _SLAB_BYTES else _SLAB_BYTES
     return range(0, len(values), max(1, min(chunk, room // max(row, 1))))
 
 

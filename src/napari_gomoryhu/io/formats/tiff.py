@@ -1,7 +1,9 @@
 """Plain, ImageJ and OME TIFF."""
 
+import json
 import logging
 import math
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -30,6 +32,7 @@ _RESOLUTION_UNITS = {2: "inch", 3: "cm", 4: "mm", 5: "um"}
 _OME_UNITS = {"um": "\u00b5m", "angstrom": "\u00c5", "inch": "in"}
 _ALPHA = (tifffile.EXTRASAMPLE.ASSOCALPHA, tifffile.EXTRASAMPLE.UNASSALPHA)
 _CLASSIC_BYTES = 2**32 - 2**28
+_FIRST_PRIVATE_TAG = 2**15
 _TILE = 512
 
 
@@ -69,7 +72,7 @@ def write(path: Path, labels: Any, geometry: Geometry) -> None:
     big, streamed = labels.nbytes > _CLASSIC_BYTES, not isinstance(labels, np.ndarray)
     named_ome = path.stem.lower().endswith(".ome")
     ome = big or streamed or named_ome or labels.itemsize > 2 or "ome" in geometry.source
-    options = (_ome_options if ome else _imagej_options)(steps, geometry.unit)
+    options = (_ome_options if ome else _imagej_options)(steps, short_unit(geometry.unit))
     options["metadata"]["axes"] = axes
     with tifffile.TiffWriter(path, bigtiff=big, ome=ome, imagej=not ome) as tiff:
         tiff.write(
@@ -96,10 +99,10 @@ def _refusing_damage() -> Iterator[None]:
     errors: list[str] = []
 
     def note(record: logging.LogRecord) -> bool:
-        message = record.getMessage().split("> ")[-1]
+        tag = re.search(r"TiffTag (\d+)", record.getMessage())
         # A broken private tag is common in microscopes' files, and harmless.
-        if record.levelno >= logging.ERROR and "TiffTag" not in record.getMessage():
-            errors.append(message)
+        if record.levelno >= logging.ERROR and not (tag and int(tag[1]) >= _FIRST_PRIVATE_TAG):
+            errors.append(record.getMessage().split("> ")[-1].strip("')"))
         return False
 
     tifffile.logger().addFilter(note)
@@ -176,7 +179,8 @@ def _calibration(tiff: tifffile.TiffFile, series: int) -> tuple[dict[str, float]
 
 
 def _imagej_options(steps: dict[str, float], unit: str | None) -> dict[str, Any]:
-    metadata: dict[str, Any] = {"unit": (unit or "pixel").encode("unicode_escape").decode()}
+    # ImageJ's description is ASCII, with Java's escapes.
+    metadata: dict[str, Any] = {"unit": json.dumps(unit or "pixel")[1:-1]}
     metadata |= {key: steps[a] for a, key in (("Z", "spacing"), ("T", "finterval")) if a in steps}
     return {"metadata": metadata, "resolution": (1 / steps["X"], 1 / steps["Y"])}
 

@@ -1,0 +1,42 @@
+"""Turn a settings model into flags, and flags back into settings."""
+
+from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin
+
+from ..io.replay import flag, read_settings
+from ..settings.base import MethodSettings
+
+
+def add_settings(parser: ArgumentParser, model: type[MethodSettings], without: str = "") -> None:
+    group = parser.add_argument_group("settings", "Those without a default are estimated.")
+    group.add_argument(
+        "--settings", metavar="TOML", help="Start from a file of settings. Flags override it."
+    )
+    for name, field in model.model_fields.items():
+        if name == without:
+            continue
+        text = field.description or ""
+        if field.default is not None and field.default is not False:
+            text += f" Default: {field.default}."
+        keywords = _parsing(field.annotation)
+        group.add_argument(flag(name), default=SUPPRESS, help=text.replace("%", "%%"), **keywords)
+
+
+def chosen_settings(options: Namespace, method: str, model: type[MethodSettings]) -> MethodSettings:
+    stored = read_settings(options.settings, method) if options.settings else {}
+    given = {name: value for name, value in vars(options).items() if name in model.model_fields}
+    return model.of(**(stored | given))
+
+
+def _parsing(annotation: Any) -> dict[str, Any]:
+    if get_origin(annotation) in (Union, UnionType):
+        kinds = [kind for kind in get_args(annotation) if kind is not NoneType]
+        return _parsing(kinds[0]) if len(kinds) == 1 else {"metavar": "VALUE"}
+    if get_origin(annotation) is Literal:
+        return {"choices": get_args(annotation), "type": type(get_args(annotation)[0])}
+    if get_origin(annotation) is tuple:
+        return _parsing(get_args(annotation)[0]) | {"nargs": "+"}
+    if annotation is bool:
+        return {"action": BooleanOptionalAction}
+    return {"type": annotation, "metavar": {int: "N", float: "X"}.get(annotation, "TEXT")}

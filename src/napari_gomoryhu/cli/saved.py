@@ -1,0 +1,29 @@
+"""The commands that start from what is already there: a saved result, or the sample."""
+
+from argparse import Namespace
+
+from ..io import exports
+from ..io.kinds import require_possible
+from ..io.paths import require_writable
+from ..io.results import load
+from .messages import say
+
+
+def export(options: Namespace) -> None:
+    outputs = list(dict.fromkeys(options.outputs))
+    for output in outputs:
+        require_writable(output, options.overwrite, [options.result])
+    result = load(options.result)
+    k = result.level(options.k, options.flow)
+    for output in outputs:
+        require_possible(output, True, result.scan.geometry.axes, result.scan.shape)
+    for output in outputs:
+        exports.export(result, output, k=k, overwrite=options.overwrite)
+    if not options.quiet:
+        say(f"{options.result} -> {', '.join(map(str, outputs))} (K = {k} of {result.max_k})")
+
+
+def demo(options: Namespace) -> None:
+    from ..widgets.demo import main
+
+    main()

@@ -1,0 +1,58 @@
+import math
+import os
+import shlex
+
+import numpy as np
+import pytest
+import tifffile
+from lab_files import blocks, imagej
+from numpy.testing import assert_array_equal
+
+import napari_gomoryhu as gh
+from napari_gomoryhu.cli import main
+from napari_gomoryhu.io.replay import command_line, python_call
+from napari_gomoryhu.methods.registry import METHODS
+
+SETTINGS = gh.Settings(preset="paper", k=4, min_size=0, threshold=math.inf, slicewise=True)
+NAME = "-it's $(a b).tif"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """The options of a run on files with awkward names, and its labels."""
+    monkeypatch.chdir(tmp_path)
+    image, mask = blocks(5, 12, 15), np.indices((5, 12, 15))[2] > 2
+    imagej(NAME, np.stack([0 * image, image], 1), "ZCYX")
+    np.save("-mask.npy", mask)
+    labels = gh.segment(image, mask=mask, spacing=(2, 1, 1.5), **dict(SETTINGS)).labels()
+    return {"channel": 1, "spacing": np.array([2, 1, 1.5]), "mask": "-mask.npy"}, labels
+
+
+def test_python_call_repeats_the_run(run):
+    options, labels = run
+    exec(python_call("segment", SETTINGS, NAME, axes="ZCYX", **options), names := {})
+    assert_array_equal(names["result"].labels(), labels)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="splits the command as a POSIX shell does")
+def test_command_repeats_the_run(run):
+    options, labels = run
+    program, *arguments = shlex.split(command_line("segment", SETTINGS, NAME, **options))
+    assert (program, main(arguments)) == ("gomoryhu", 0)
+    assert_array_equal(tifffile.imread(NAME.replace(".tif", ".labels.tif")), labels)
+
+
+@pytest.mark.parametrize(
+    ("method", "settings"),
+    [("segment", SETTINGS), *((n, m.settings()) for n, m in METHODS.items())],
+)
+def test_settings_round_trip_through_toml(tmp_path, method, settings):
+    gh.write_settings(tmp_path / "a.toml", method, settings)
+    assert type(settings).of(**gh.read_settings(tmp_path / "a.toml", method)) == settings
+
+
+@pytest.mark.parametrize(("text", "message"), [("[segment", "not a TOML"), ("k = 1", r"no \[seg")])
+def test_bad_settings_file(tmp_path, text, message):
+    (tmp_path / "a.toml").write_text(text)
+    with pytest.raises(ValueError, match=message):
+        gh.read_settings(tmp_path / "a.toml", "segment")
