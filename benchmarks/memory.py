@@ -7,7 +7,9 @@ from collections.abc import Iterator
 from functools import cache, partial
 from math import inf
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+import numpy as np
 import psutil
 
 from napari_gomoryhu.arrays import Array
@@ -19,21 +21,25 @@ from .harness import Row
 CAP_SECONDS = 120
 IMAGES = {"2048 x 2048": partial(inputs.photograph, 2048), "whole brain": inputs.brain}
 
+_load = cache(np.load)
+
 
 def rows(data: Path | None) -> Iterator[Row]:
-    for method in CHOICES:
-        for name in IMAGES:
-            yield Row(
-                f"{method}: peak memory, {name}", bytes_per_pixel(method, name), "bytes a pixel"
-            )
+    for name, make in IMAGES.items():
+        image = make()
+        for method in CHOICES:
+            peak = bytes_per_pixel(method, image)
+            yield Row(f"{method}: peak memory, {name}", peak, "bytes a pixel")
 
 
-def bytes_per_pixel(method: str, name: str) -> float:
-    """Return the rise in resident memory once image and code are loaded; infinite past the cap."""
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        process = psutil.Process(pool.apply(_prepare, (method, name)))
+def bytes_per_pixel(method: str, image: Array) -> float:
+    """Return the rise in resident memory over the loaded image and code, or inf past the cap."""
+    with TemporaryDirectory() as folder, multiprocessing.get_context("spawn").Pool(1) as pool:
+        # Through a file, so that the process has no freed memory to reuse unseen.
+        np.save(path := Path(folder, "image.npy"), image)
+        process = psutil.Process(pool.apply(_prepare, (method, path)))
         before = peak = process.memory_info().rss
-        job, deadline = pool.apply_async(_run, (method, name)), time.monotonic() + CAP_SECONDS
+        job, deadline = pool.apply_async(_run, (method, path)), time.monotonic() + CAP_SECONDS
         while not job.ready():
             if time.monotonic() > deadline:
                 return inf
@@ -42,16 +48,11 @@ def bytes_per_pixel(method: str, name: str) -> float:
         return (peak - before) / job.get()
 
 
-@cache
-def _image(name: str) -> Array:
-    return IMAGES[name]()
-
-
-def _prepare(method: str, name: str) -> int:
-    image = _image(name)
-    run_method(method, image[tuple(slice(n // 2 - 16, n // 2 + 16) for n in image.shape)].copy())
+def _prepare(method: str, path: Path) -> int:
+    image, reach = _load(path), 64 if _load(path).ndim == 2 else 12
+    run_method(method, image[tuple(slice(n // 2 - reach, n // 2 + reach) for n in image.shape)])
     return os.getpid()
 
 
-def _run(method: str, name: str) -> int:
-    return run_method(method, _image(name)).size
+def _run(method: str, path: Path) -> int:
+    return run_method(method, _load(path)).size
