@@ -52,9 +52,9 @@ def test_graphs_that_need_several_waves_and_large_windows_match_igraph(weights, 
 
 
 def test_cuts_put_off_to_later_rounds_give_the_same_tree(monkeypatch):
-    matrix = grid_graph(np.random.default_rng(3), (4, 3000), "uniform")
+    matrix = grid_graph(np.random.default_rng(3), (4, 400), "uniform")
     expected = gh.cut_tree(matrix)
-    monkeypatch.setattr(rounds, "_COVERINGS", 3)
+    monkeypatch.setattr(rounds, "_COVERINGS", 0)
     monkeypatch.setattr(rounds, "_LEAST_WAVE", 7)
     tree = gh.cut_tree(matrix)
     np.testing.assert_allclose(tree.flows, expected.flows, rtol=1e-12)

@@ -13,6 +13,8 @@ from .rounds import cut_round
 from .tree import CutTree
 from .validation import read_graph
 
+_FEW_ARCS = 1000
+
 
 def cut_tree(graph: Any, threshold: float = np.inf) -> CutTree:
     """Build the Gomory-Hu tree of a graph.
@@ -44,26 +46,17 @@ def build_tree(count: int, ends: Ints, capacities: Floats, threshold: float) -> 
 
 
 def build_forest(network: Network, threshold: float) -> Forest:
-    """Part all terminals of a network: first those of a coarser one, then their guests."""
+    """Part all terminals of a network, starting from the cuts of a much smaller one."""
     network, place = condense(network, threshold)
-    host = choose_hosts(network)
-    if host is None:
-        forest = _finish(network, threshold)
+    if (host := choose_hosts(network)) is not None:
+        start = _cuts_between_hosts(network, host, threshold)
+    elif len(network.ends) > _FEW_ARCS and (median := np.median(network.capacity)) < threshold:
+        # Light cuts come cheaply, as half the arcs condense. Left for later, the specks and
+        # regions behind them would force every window nearby to grow.
+        start = build_forest(network, float(median)), np.arange(network.count, dtype=np.int32)
     else:
-        stays = host == np.arange(network.count)
-        star = (np.cumsum(stays, dtype=np.int32) - 1).take(host)
-        coarse = build_forest(network.merged(star, np.count_nonzero(stays)), threshold)
-        node = coarse.node.take(star)
-        # Hosts that share a node have been found inseparable already.
-        hosts = np.flatnonzero(stays & network.terminal).astype(np.int32)
-        same, first = (
-            np.arange(network.count, dtype=np.int32),
-            np.empty(coarse.node_count, np.int32),
-        )
-        first[node.take(hosts)] = hosts
-        same[hosts] = first.take(node.take(hosts))
-        pieces, step = split(network, coarse._replace(node=node), same)
-        forest = _finish(pieces, threshold, step)
+        start = cut_round(network, threshold)
+    forest = _finish(*split(network, *start), threshold)
     return forest._replace(node=forest.node.take(place))
 
 
@@ -80,11 +73,26 @@ def as_tree(forest: Forest, threshold: float) -> CutTree:
     return CutTree(number.take(forest.node), arcs, flows, float(threshold))
 
 
-def _finish(network: Network, threshold: float, *earlier: Split) -> Forest:
+def _cuts_between_hosts(network: Network, host: Ints, threshold: float) -> tuple[Forest, Ints]:
+    """Solve the coarse network of hosts. Also returns the vertex that each one is merged into."""
+    same = np.arange(network.count, dtype=np.int32)
+    stays = host == same
+    star = (np.cumsum(stays, dtype=np.int32) - 1).take(host)
+    coarse = build_forest(network.merged(star, np.count_nonzero(stays)), threshold)
+    node = coarse.node.take(star)
+    # Hosts that share a node have been found inseparable already.
+    hosts = np.flatnonzero(stays & network.terminal).astype(np.int32)
+    chosen = np.empty(coarse.node_count, np.int32)
+    chosen[node.take(hosts)] = hosts
+    same[hosts] = chosen.take(node.take(hosts))
+    return coarse._replace(node=node), same
+
+
+def _finish(pieces: Network, first: Split, threshold: float) -> Forest:
     """Cut and split in rounds until every piece is down to one terminal."""
-    splits = list(earlier)
-    while network.count or not splits:
-        network, place = condense(network, threshold)
-        network, step = split(network, *cut_round(network, threshold))
+    splits = [first]
+    while pieces.count:
+        pieces, place = condense(pieces, threshold)
+        pieces, step = split(pieces, *cut_round(pieces, threshold))
         splits.append(step._replace(place=step.place.take(place)))
     return rejoin(splits)

@@ -15,7 +15,7 @@ from .windows import BATCH, BATCH_ARCS, Problem, Windows, grow, judge, pose
 _WAVES, _LEAST_WAVE = 12, 200
 # Large windows may together cover the network only so many times in a round. The cuts that they
 # find divide it, so that the others are cheaper in the next round.
-_LARGE_WINDOW, _COVERINGS = 200, 10
+_LARGE_WINDOW, _COVERINGS = 50, 10
 
 
 class Sides(NamedTuple):
@@ -112,7 +112,7 @@ class _Cuts:
         if self._stored + size > len(self.sides.member):
             room = np.resize(self.sides.member, 2 * (self._stored + size))
             self.sides = self.sides._replace(member=room)
-        largest = len(self._rank) if self._allowance > 0 else _LARGE_WINDOW
+        largest = _LARGE_WINDOW if self._allowance < 0 and self._stored else len(self._rank)
         retries = Windows.empty(count, size)
         self._stored, left = _record(
             windows, with_source, weight, missing, self._threshold, largest,

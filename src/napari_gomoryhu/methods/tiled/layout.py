@@ -23,7 +23,7 @@ class Layout:
 
     @classmethod
     def of(cls, frame: Frame, side: int | None) -> "Layout":
-        """Use tiles of `side`; else the frame's chunks if they are few and compact; else our own."""
+        """Use tiles of `side`, or the frame's chunks if they are few and compact, or our own."""
         if side is not None and (side < 1 or np.minimum(frame.shape, side).prod() > _LARGEST):
             raise ValueError(f"A tile must have from 1 to {_LARGEST:,} pixels, not side {side}.")
         chunks = getattr(frame.pixels, "chunks", ())[:-1]
