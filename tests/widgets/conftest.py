@@ -1,5 +1,7 @@
 """Real windows, and one warm worker for all the tests."""
 
+import npe2
+import numpy as np
 import pytest
 from qtpy.QtCore import Qt
 
@@ -33,8 +35,6 @@ def dock(viewer, wait):
     """Open one of the plugin's widgets by its name in the menu, as a user would."""
 
     def open_(name):
-        import npe2
-
         plugins = npe2.PluginManager.instance()
         if "napari-gomoryhu" not in plugins:
             plugins.register(npe2.PluginManifest.from_distribution("napari-gomoryhu"))
@@ -62,3 +62,13 @@ def run(click, wait):
         return widget.status.text()
 
     return press
+
+
+@pytest.fixture
+def discs():
+    """Six bright discs on a noisy background, and their true labels."""
+    rows, columns = np.indices((64, 96))
+    inside = np.hypot(rows % 32 - 15.5, columns % 32 - 15.5) < 9
+    truth = inside * (1 + 3 * (rows // 32) + columns // 32)
+    image = 30 + 150 * inside + np.random.default_rng(0).normal(0, 3, inside.shape)
+    return image.astype(np.uint8), truth.astype(np.int32)

@@ -50,7 +50,7 @@ def hide(layer: Layer) -> None:
 def warm_up() -> None:
     """Load the kernels of tracing and of napari's shapes. It may be called from any thread."""
     rings, _ = _rings(np.eye(3, dtype=np.int32))
-    Shapes(rings, shape_type="path")
+    Shapes().add_paths(rings)
 
 
 class Outlines:
@@ -69,12 +69,13 @@ class Outlines:
         )
         selected = list(viewer.layers.selection)
         viewer.layers.insert(viewer.layers.index(labels) + 1, self.shapes)
-        viewer.layers.selection = selected  # type: ignore[assignment]
+        viewer.layers.selection = selected
 
         self._wanted, self._writing, self._cropped = False, False, False
         self._drawn: tuple[Any, Any] | None = None
         self._work: Iterator[None] | None = None
-        self._timer = QTimer(singleShot=True)
+        self._timer = QTimer()
+        self._timer.setSingleShot(True)
         self._timer.timeout.connect(self._step)
         camera, transforms = viewer.scene.camera.events, ("scale", "translate", "rotate", "shear")
         self._links = [

@@ -19,15 +19,18 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
+from .canvas import guard_removals
 from .child.serve import describe
+from .forms import align_labels
 from .worker import WORKER, Job
 
 Steps: TypeAlias = Iterator[None]
 """Work in the window's thread that yields wherever the window may have a turn."""
 
 _WIDTH = 340
-_BAR_STEPS = 1000
+_TALLEST_FORM = 230
 _STEP_MS = 15
+_STARTING = "Starting"
 _WARMING = "Getting ready. The very first time, this compiles for some seconds."
 
 
@@ -42,12 +45,16 @@ class RunDock(QWidget):
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__()
         # napari hands plugins a proxy, whose layers are never the layers themselves.
-        self.viewer: Any = inspect.unwrap(napari_viewer)  # type: ignore[arg-type]
+        self.viewer: Any = inspect.unwrap(napari_viewer)
         self.job: Job | None = None
         self.warming: Job | None = None
         self._steps: Steps | None = None
-        self._stepper = QTimer(self, interval=_STEP_MS)
+        self._stepper = QTimer(self)
+        self._stepper.setInterval(_STEP_MS)
         self._stepper.timeout.connect(self._step)
+        self._warm_soon = QTimer(self)
+        self._warm_soon.setSingleShot(True)
+        self._warm_soon.timeout.connect(self.warm_up)
         self._notes: list[str] = []
         self._endings: list[Callable[[], None]] = []
         self.destroyed.connect(partial(_call_all, self._endings))
@@ -56,7 +63,7 @@ class RunDock(QWidget):
         self.run_button.clicked.connect(self._run_or_cancel)
         self.buttons = QHBoxLayout()
         self.buttons.addWidget(self.run_button, 2)
-        self.bar = QProgressBar()
+        self.bar = _Bar()
         self.bar.setTextVisible(False)
         self.bar.setFixedHeight(6)
         self.status = QLabel()
@@ -68,8 +75,9 @@ class RunDock(QWidget):
         self._page = QWidget()
         self._form = QVBoxLayout(self._page)
         self._form.setContentsMargins(0, 0, 0, 0)
+        self._form.setSpacing(2)
         self._form.addStretch()
-        scroll = QScrollArea()
+        scroll = _Scroll()
         scroll.setWidget(self._page)
         scroll.setWidgetResizable(True)
         scroll.setFrameShape(QFrame.Shape.NoFrame)
@@ -124,8 +132,7 @@ class RunDock(QWidget):
         job.failed.connect(self.complain)
         job.finished.connect(self._job_finished)
         self.job = job.start()
-        if not self.warming:
-            self.say("Starting")
+        self.say(_STARTING)
         self._show_activity()
 
     def cancel(self) -> None:
@@ -139,9 +146,14 @@ class RunDock(QWidget):
 
     def warm_up(self) -> None:
         if self._endings and not self.warming and (job := self.warm_up_job()):
+            job.progressed.connect(self._move_bar)
             job.finished.connect(self._warmed_up)
             self.warming = job.start()
             self._show_activity()
+
+    def warm_up_soon(self) -> None:
+        """Wait for the event loop, so that a script's own Run comes first."""
+        self._warm_soon.start()
 
     def note(self, *sentences: str) -> None:
         """Add to whatever is said of this run from now on."""
@@ -155,17 +167,15 @@ class RunDock(QWidget):
         self.status.setStyleSheet("color: #e8693c")  # legible on both themes
         self.status.setText(text)
 
-    def sizeHint(self) -> QSize:
-        below = self.run_button.sizeHint().height() + 2 * self.fontMetrics().height() + 26
-        return QSize(_WIDTH, self._page.sizeHint().height() + below)
-
     def event(self, event: Any) -> bool:
         # Closing a dock only takes its widget out of the window.
         if event.type() == QEvent.Type.ParentChange and self.parent() is None:
             self.shut()
         elif event.type() == QEvent.Type.Show and not self._endings:
             self._endings += [self._cancel_jobs, WORKER.hold()]
-            self.warm_up()
+            align_labels(self._page)
+            guard_removals(self.viewer, self)
+            self.warm_up_soon()
         return super().event(event)
 
     def shut(self) -> None:
@@ -200,8 +210,10 @@ class RunDock(QWidget):
 
     def _show_progress(self, stage: str, done: float) -> None:
         self.say(stage)
-        self.bar.setRange(0, _BAR_STEPS)
-        self.bar.setValue(round(done * _BAR_STEPS))
+        self._move_bar(stage, done)
+
+    def _move_bar(self, stage: str, done: float) -> None:
+        self.bar.move_to(round(5 + 95 * done))
 
     def _job_finished(self) -> None:
         self.job = None
@@ -212,15 +224,38 @@ class RunDock(QWidget):
         self.warming = None
         with suppress(RuntimeError):
             if self.status.text() == _WARMING:
-                self.say("Starting" if self.job else "")
+                self.say(_STARTING if self.job else "")
             self._show_activity()
 
     def _show_activity(self) -> None:
-        if self.warming and (self.job or not self.status.text()):
+        if self.warming and self.status.text() in ("", _STARTING):
             self.say(_WARMING)
         self.run_button.setText("Cancel" if self.busy else self.run_text)
-        self.bar.setRange(0, 0 if self.busy or self.warming else _BAR_STEPS)
-        self.bar.reset()
+        if not (self.busy or self.warming):
+            self.bar.move_to(0)
+
+
+class _Bar(QProgressBar):
+    def move_to(self, percent: int) -> None:
+        """Qt would repaint at once, canvas and all, even while napari is removing a layer."""
+        self.setUpdatesEnabled(False)
+        self.setValue(percent)
+        self.setUpdatesEnabled(True)
+
+
+class _Scroll(QScrollArea):
+    """Asks for room for its whole form, up to a point, and scrolls beyond that."""
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(0, min(self.sizeHint().height(), _TALLEST_FORM))
+
+    def sizeHint(self) -> QSize:
+        return self.widget().sizeHint()  # type: ignore[union-attr]
+
+    def eventFilter(self, watched: Any, event: Any) -> bool:
+        if event.type() == QEvent.Type.LayoutRequest:
+            self.updateGeometry()
+        return super().eventFilter(watched, event)
 
 
 def _call_all(endings: list[Callable[[], None]], *_: object) -> None:

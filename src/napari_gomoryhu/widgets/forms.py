@@ -1,5 +1,6 @@
 """Forms made from settings models, and the choice of a layer."""
 
+import re
 from collections.abc import Callable, Iterable
 from html import escape
 from types import UnionType
@@ -9,12 +10,13 @@ from magicgui.widgets import CheckBox, ComboBox, Container, LineEdit, Widget
 from napari.components import ViewerModel
 from napari.layers import Layer
 from pydantic.fields import FieldInfo
-from qtpy.QtWidgets import QComboBox
+from qtpy.QtWidgets import QComboBox, QLabel, QWidget
 from superqt import QCollapsible
 
 from ..settings.base import MethodSettings
 
 _AUTO = "auto"
+_ROWS = "gomoryhu_rows"
 
 
 class SettingsForm:
@@ -44,7 +46,12 @@ class SettingsForm:
                     value = value.replace(",", " ").split()
             if value is not None:
                 values[name] = value
-        return self.model.of(**values)
+        try:
+            return self.model.of(**values)
+        except ValueError as error:
+            titles = {name: field.title for name, field in self.model.model_fields.items()}
+            message = re.sub(r"\w+(?=:)", lambda word: titles.get(word[0]) or word[0], str(error))
+            raise ValueError(message) from None
 
     def show_estimates(self, used: MethodSettings | None) -> None:
         """Show, in each field left on "auto", the value that a run settled on."""
@@ -108,13 +115,26 @@ def layer_choice(
 def rows(editors: Iterable[Widget]) -> Container:
     """Stack editors beside their labels."""
     container = Container(widgets=list(editors))
+    container.native.setObjectName(_ROWS)
     container.margins = (0, 0, 0, 0)
+    container.native.layout().setSpacing(3)
     return container
+
+
+def align_labels(form: QWidget) -> None:
+    """Give each group's labels one width. magicgui measures them before napari sets the font."""
+    for group in form.findChildren(QWidget, _ROWS):
+        labels = group.findChildren(QLabel)
+        width = max(
+            (label.fontMetrics().horizontalAdvance(label.text()) for label in labels), default=0
+        )
+        for label in labels:
+            label.setFixedWidth(width + 6)
 
 
 def folded(title: str, content: Container) -> QCollapsible:
     """Put rows under a heading that starts closed."""
-    fold = QCollapsible(title)
+    fold: Any = QCollapsible(title)
     fold.setDuration(0)
     fold.layout().setContentsMargins(0, 0, 0, 0)
     fold.addWidget(content.native)
@@ -127,7 +147,8 @@ def wrapped(tooltip: str) -> str:
 
 
 def _editor(name: str, field: FieldInfo) -> Any:
-    options = {"name": name, "label": field.title, "tooltip": wrapped(field.description or "")}
+    tooltip = wrapped(field.description or "")
+    options: dict[str, Any] = {"name": name, "label": field.title, "tooltip": tooltip}
     kinds = _alternatives(field)
     if kinds == [bool]:
         return CheckBox(value=field.default, **options)

@@ -81,7 +81,7 @@ def scan_of(
         for name, other in maps.items()
         if other is not None
     }
-    return Scan.of(scan, channel=channel, **arrays)  # type: ignore[arg-type]
+    return Scan.of(scan, channel=channel, **arrays)
 
 
 def placement(

@@ -2,7 +2,6 @@
 
 import shutil
 import threading
-import time
 import weakref
 from functools import partial
 from pathlib import Path
@@ -12,6 +11,7 @@ import numpy as np
 from magicgui.widgets import CheckBox
 from napari.components import ViewerModel
 from napari.layers import Labels, Layer
+from napari.utils.colormaps import label_colormap
 from qtpy.QtWidgets import QApplication, QMenu, QPushButton
 
 from ..methods.registry import METHODS
@@ -55,7 +55,8 @@ class MethodDock(ImageDock):
         self.copy_button.setToolTip(wrapped("Copy the call or command that repeats this run."))
         self.copy_menu = QMenu(self.copy_button)
         for name in replay.SPELLINGS:
-            self.copy_menu.addAction(name).triggered.connect(self._copy_chosen)
+            self.copy_menu.addAction(name)
+        self.copy_menu.triggered.connect(self._copy_chosen)
         self.copy_button.setMenu(self.copy_menu)
         self.buttons.addWidget(self.preview_button, 1)
         self.buttons.addWidget(self.copy_button, 1)
@@ -67,16 +68,16 @@ class MethodDock(ImageDock):
     def read(self) -> tuple[Input, MethodSettings]:
         return self.source.read(), self.form.settings()
 
-    def options(self, given: Input) -> dict[str, Any]:
+    def options(self) -> dict[str, Any]:
         """Return further keywords for `tasks.run_method`."""
         return {}
 
     def make_job(self) -> Job:
         given, settings = self.read()
-        options = self.options(given)
+        options = self.options()
         call = partial(tasks.run_method, given.scan, self.method, settings, **options)
         job = Job(call, _with_labels)
-        self.then_show(job, partial(self._publish, given, time.perf_counter()))
+        self.then_show(job, partial(self._publish, given))
         if "work_dir" in options:
             _tie_folder(options["work_dir"], job)
         return self.bind(job, given)
@@ -108,8 +109,8 @@ class MethodDock(ImageDock):
             return f"{result.max():,} regions"
         return f"{result.level():,} of {result.max_k:,} regions"
 
-    def _copy_chosen(self) -> None:
-        self.copy(self.sender().text())  # type: ignore[union-attr]
+    def _copy_chosen(self, action: Any) -> None:
+        self.copy(action.text())
 
     def _preview_job(self) -> Job:
         whole, settings = self.read()
@@ -118,8 +119,8 @@ class MethodDock(ImageDock):
         self.then_show(job, partial(self._publish_preview, given))
         return self.bind(job, given)
 
-    def _publish(self, given: Input, started: float, value: tuple[tasks.Outcome, Any]) -> Steps:
-        (outcome, data), seconds = value, time.perf_counter() - started
+    def _publish(self, given: Input, value: tuple[tasks.Outcome, Any]) -> Steps:
+        outcome, data = value
         result, nested = outcome.result, hasattr(outcome.result, "hierarchy")
         self._make_way(given)
         yield
@@ -144,7 +145,7 @@ class MethodDock(ImageDock):
             from .workbench import open_workbench
 
             open_workbench(self.viewer)
-        self._conclude(given, result, labels, f"{{}} in {seconds:.2f} s.")
+        self._conclude(given, result, labels, f"{{}} in {outcome.seconds:.2f} s.")
 
     def _publish_preview(self, given: Input, value: tuple[tasks.Outcome, Any]) -> Steps:
         outcome, data = value
@@ -201,8 +202,9 @@ def _with_labels(outcome: tasks.Outcome) -> tuple[tasks.Outcome, Any]:
 
 
 def _rehearse_display(outcome: tasks.Outcome) -> None:
-    """Load the kernels that this process needs to show a result."""
+    """Load the kernels and modules that this process needs to show a result."""
     _with_labels(outcome)
+    label_colormap()
     contours.warm_up()
 
 

@@ -28,13 +28,17 @@ def spell(
     options: dict[str, Any] = {
         name: _file_of(layer) or f"{layer.name}.tif" for name, layer in given.maps.items()
     }
-    if recorded:
+    # Axes and spacing are given in the order of the file, which a reader may have turned.
+    axes = given.axes + "C" * image.rgb
+    if recorded and "axes" in recorded.source:
+        renamed = dict(zip(layers.axes_of(image) or "", given.axes, strict=False))
+        axes = "".join(renamed.get(axis, axis) for axis in recorded.source["axes"])
         options["series"] = recorded.source.get("series") or None
-    if not recorded or recorded.axes != geometry.axes:
-        options["axes"] = given.axes + "C" * image.rgb
-    if geometry != recorded and (recorded or set(geometry.spacing) != {1}):
-        steps = zip(geometry.axes, geometry.spacing, strict=True)
-        options["spacing"] = [step for axis, step in steps if axis != "T"]
+    if not recorded or axes != recorded.source.get("axes"):
+        options["axes"] = axes
+    if geometry.spacing != (recorded.spacing if recorded else (1,) * len(geometry.axes)):
+        steps = dict(zip(geometry.axes, geometry.spacing, strict=True))
+        options["spacing"] = [steps[axis] for axis in axes if axis in steps and axis != "T"]
     notes = [f"Save {layer.name} as {layer.name}.tif first." for layer in unsaved]
     if given.level:
         notes.append(f"Give it a file that holds level {given.level}: it reads the finest.")

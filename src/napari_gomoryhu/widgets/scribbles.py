@@ -56,7 +56,8 @@ class ScribbleWidget(ImageDock):
         self.result: Labels | None = None
         self._watched: list[Any] = []
         self._sent: Ints | None = None
-        self._due = QTimer(self, singleShot=True)
+        self._due = QTimer(self)
+        self._due.setSingleShot(True)
         self._due.timeout.connect(self._update)
         self.source.image.changed.connect(self._image_changed)
         for editor in (self.seeds, *self.source.editors[1:], *self.form.fields.values()):

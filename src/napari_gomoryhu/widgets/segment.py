@@ -61,14 +61,13 @@ class SegmentWidget(MethodDock):
         guides = {name: choice.value for name, choice in self.guides.items()}
         return self.source.read(**guides), self.form.settings()
 
-    def options(self, given: Input) -> dict[str, Any]:
-        # A lazy result reads from its folder, which must outlive the worker.
-        folder = {"work_dir": WORKER.folder()} if given.scan.is_lazy else {}
-        return {"edges": self.edges.value, **folder}
+    def options(self) -> dict[str, Any]:
+        # A result that was solved in tiles reads from this folder, which must outlive the worker.
+        return {"edges": self.edges.value, "work_dir": WORKER.folder()}
 
     def rehearsal_settings(self) -> MethodSettings:
         return self.form.model.of(preset=self.form["preset"].value)
 
     def _preset_changed(self) -> None:
         self.form.show_estimates(None)
-        self.warm_up()
+        self.warm_up_soon()

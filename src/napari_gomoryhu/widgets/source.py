@@ -149,7 +149,7 @@ class SourceForm:
         given = {k: v for k, v in {"mask": self.mask.value, **maps}.items() if v is not None}
         others = tuple(
             layer
-            for layer in self.image.choices
+            for layer in filter(None, self.image.choices)
             if self.combine.value and layer.visible and layer not in (image, *given.values())
             if layers.lies_on(layer, image)
         )

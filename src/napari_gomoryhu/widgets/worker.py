@@ -190,9 +190,9 @@ class Worker:
                 return "failed", "Cancelled."
             self._current = job
         try:
-            wire.send(child.process.stdin, job.call)
+            inputs = wire.send_call(child.process.stdin, job.call)
             while True:
-                name, *values = wire.receive(child.process.stdout, wire.inputs_of(job.call))
+                name, *values = wire.receive(child.process.stdout, inputs)
                 if name in ("returned", "failed"):
                     return name, values[0]
                 job.post(name, *values)

@@ -1,5 +1,6 @@
 """The calls that widgets make in the worker."""
 
+import time
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,13 +13,15 @@ from ...methods.registry import METHODS
 from ...progress import Progress, portion
 from ...scan import Scan
 from ...settings.base import MethodSettings
+from .wire import loaded
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """A method's result, and the edge strength if it was asked for."""
+    """A method's result, the time it took, and the edge strength if it was asked for."""
 
     result: Any
+    seconds: float
     edges: Floats | None = None
 
 
@@ -33,24 +36,24 @@ def run_method(
 ) -> Outcome:
     """Run one of `METHODS`."""
     function, values = METHODS[method].function, dict(settings)
+    start = time.perf_counter()
     result = function(scan, progress=portion(progress, 0, 1 + edges), **values, **options)
+    outcome = Outcome(result, time.perf_counter() - start)
     if not edges:
-        return Outcome(result)
+        return outcome
     from ...methods.segment import edge_strength
 
     progress("Drawing the edge strength", 0.5)
     try:
-        return Outcome(result, edge_strength(scan, **values))
+        return replace(outcome, edges=edge_strength(scan, **values))
     except MemoryError:
         warnings.warn("The edge-strength image does not fit in memory.", stacklevel=1)
-        return Outcome(result)
+        return outcome
 
 
 def preview(scan: Scan, method: str, settings: MethodSettings, *, progress: Progress) -> Outcome:
     """Run on a crop, which is small enough to load even if its image is not."""
-    maps = {name: np.asarray(values) for name, values in scan.maps.items()}
-    loaded = replace(scan, pixels=np.asarray(scan.pixels), maps=maps)
-    return run_method(loaded, method, settings, progress=progress)
+    return run_method(loaded(scan), method, settings, progress=progress)
 
 
 def compare(scan: Scan, truth: Any, methods: Sequence[str], **options: Any) -> dict[str, Any]:

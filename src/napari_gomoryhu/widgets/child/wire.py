@@ -9,6 +9,7 @@ from typing import IO, Any
 import cloudpickle
 import numpy as np
 
+from ...limits import require_memory
 from ...scan import Scan
 
 
@@ -16,6 +17,27 @@ def inputs_of(call: partial[Any]) -> list[Any]:
     """List the arrays of a call's scans. Both ends hold them, so a reply only refers to them."""
     scans = [argument for argument in call.args if isinstance(argument, Scan)]
     return [array for scan in scans for array in (scan.pixels, *scan.maps.values())]
+
+
+def loaded(scan: Scan) -> Scan:
+    """Read a lazy scan into memory."""
+    needed = sum(array.nbytes for array in (scan.pixels, *scan.maps.values()))
+    require_memory(needed, f"Loading an image of shape {scan.shape}")
+    maps = {name: np.asarray(values) for name, values in scan.maps.items()}
+    return Scan(np.asarray(scan.pixels), scan.geometry, maps)
+
+
+def send_call(pipe: IO[bytes], call: partial[Any]) -> list[Any]:
+    """Send a call and return its `inputs_of`.
+
+    Lazy arrays that hold an open file, as those of HDF5 do, cannot be pickled. They go as pixels.
+    """
+    try:
+        send(pipe, call)
+    except (TypeError, pickle.PicklingError):
+        arguments = [loaded(each) if isinstance(each, Scan) else each for each in call.args]
+        send(pipe, call := partial(call.func, *arguments, **call.keywords))
+    return inputs_of(call)
 
 
 def send(pipe: IO[bytes], message: Any, shared: Sequence[Any] = ()) -> None:
