@@ -1,3 +1,5 @@
+import os
+
 import dask.array as da
 import nibabel
 import numpy as np
@@ -98,6 +100,22 @@ def test_output_is_replaced_only_on_request(tmp_path):
     assert tifffile.imread(tmp_path / "a.tif").tolist() == [[1, -2]]
     gh.write_labels(tmp_path / "a.tif", [[3, 4]], overwrite=True)
     assert tifffile.imread(tmp_path / "a.tif").tolist() == [[3, 4]]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="POSIX permissions")
+def test_private_file_stays_private(tmp_path):
+    (tmp_path / "a.tif").touch(0o600)
+    gh.write_labels(tmp_path / "a.tif", [[3, 4]], overwrite=True)
+    assert (tmp_path / "a.tif").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("unit", ["m", "\u00b5m", "furlong", None])
+@pytest.mark.parametrize("size", [4e-10, 0.5, 3e6])
+def test_any_pixel_size_survives(tmp_path, unit, size):
+    gh.write_labels(tmp_path / "a.tif", [[1, 2]] * 2, Geometry("YX", (size, 2 * size), unit))
+    geometry = gh.read(tmp_path / "a.tif").geometry
+    assert_allclose(geometry.spacing, (size, 2 * size))
+    assert geometry.unit == {"\u00b5m": "um"}.get(unit, unit)
 
 
 def test_input_is_never_replaced_under_any_name(tmp_path):

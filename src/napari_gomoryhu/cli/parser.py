@@ -27,7 +27,7 @@ _OUTPUTS = (
 
 class _Parser(ArgumentParser):
     def __init__(self, **keywords: Any) -> None:
-        super().__init__(**keywords | {"allow_abbrev": False})
+        super().__init__(allow_abbrev=False, **keywords)
 
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"gomoryhu: {message}. See `{self.prog} --help`.\n")

@@ -26,7 +26,7 @@ class Job:
 
 def is_batch(options: Namespace) -> bool:
     output = Path(options.output)
-    into_folder = _is_folder(output) or options.output.endswith(("/", os.sep))
+    into_folder = _is_folder(output) or not output.suffix or options.output.endswith(("/", os.sep))
     return into_folder or len(options.inputs) > 1 or _is_folder(options.inputs[0])
 
 

@@ -24,7 +24,7 @@ def cluster(options: Namespace) -> None:
     require_suffix(output, (".csv",), "the table")
     require_writable(output, options.overwrite, [options.table])
     table = read_features(options.table, options.columns, options.decimal)
-    whole = np.isfinite(table.points).all(axis=1)
+    whole: Any = np.isfinite(table.points).all(axis=1)
     if not whole.any():
         raise ValueError(
             f"{options.table}: no row has a value in each of {', '.join(table.names)}."
@@ -37,7 +37,7 @@ def cluster(options: Namespace) -> None:
     with progress_bar(options.quiet) as progress:
         result = cluster(table.points[whole], progress=progress, **dict(settings))
 
-    labels = np.zeros(len(whole), int)
+    labels = np.zeros(len(whole), np.int32)
     labels[whole] = result.labels()
     names = ("cluster" if n == 1 else f"cluster_{n}" for n in count(1))
     header = [*table.header, next(name for name in names if name not in table.header)]

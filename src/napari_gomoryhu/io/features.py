@@ -18,6 +18,7 @@ from ..arrays import Floats
 from .paths import PathLike, reading
 
 _IDENTIFIERS = ("", "label", "id", "index", "parent", "cluster")
+_SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
 _MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none")
 # A number by its decimal mark. The other mark, a space or an apostrophe may group thousands.
 _NUMBER = {
@@ -112,7 +113,7 @@ def _number(cell: str, mark: str) -> Any:
 
 
 def _features(rows: Sequence[_Row], columns: Sequence[str] | None, mark: str) -> Features:
-    header, body = _header_and_body(rows, mark)
+    header, body = _header_and_body(rows, columns or (), mark)
     values = [[_number(cell, mark) for cell in row.cells] for row in body]
     if columns is None:
         chosen = [
@@ -131,7 +132,7 @@ def _features(rows: Sequence[_Row], columns: Sequence[str] | None, mark: str) ->
                     f"line {line}: {row[index]!r} in column {header[index]!r} is not a number. "
                     "Correct it, or name the columns to use."
                 )
-    # Outside the features, only what is spelled as before stays a number: 007 may be a name.
+    # Outside the features, 007 and 1.10 may be names, so they keep their spelling.
     kept = [
         [
             value if index in chosen or _is_faithful(cell, value) else cell
@@ -145,7 +146,9 @@ def _features(rows: Sequence[_Row], columns: Sequence[str] | None, mark: str) ->
     )
 
 
-def _header_and_body(rows: Sequence[_Row], mark: str) -> tuple[list[str], list[_Row]]:
+def _header_and_body(
+    rows: Sequence[_Row], columns: Sequence[str], mark: str
+) -> tuple[list[str], list[_Row]]:
     """The body starts at the first row of the usual width with a number, under its header."""
     filled = [sum(map(bool, row.cells)) for row in rows]
     if not filled:
@@ -158,17 +161,37 @@ def _header_and_body(rows: Sequence[_Row], mark: str) -> tuple[list[str], list[_
     while start > 0 and numeric[start - 1] and filled[start - 1] > min(1, usual - 1):
         start -= 1  # a row with gaps
     above = next((i for i in range(start) if filled[i] >= usual - (usual > 2)), None)
+    if above is None and _is_header(rows[start], columns, mark):
+        above = start
     if above is None:
         header = [f"column_{index + 1}" for index in range(len(rows[start].cells))]
     else:
         header, start = rows[above].cells, above + 1
     body = [row for row in rows[start:] if row.cells != header]
+    if not body:
+        raise ValueError("it has no rows.")
+    if totals := [cell for cell in body[-1].cells if cell.lower().strip(":") in _SUMMARIES]:
+        raise ValueError(f"line {body[-1].line}: {totals[0]!r} looks like a summary. Remove it.")
     for line, cells in body:
         if any(cells[len(header) :]) or any(header[len(cells) :]):
             raise ValueError(f"line {line} has {len(cells)} cells, not {len(header)}.")
         cells[:] = (cells + [""] * len(header))[: len(header)]
     used = [i for i, name in enumerate(header) if name or any(row.cells[i] for row in body)]
     return [header[i] for i in used], [_Row(n, [cells[i] for i in used]) for n, cells in body]
+
+
+def _is_header(row: _Row, columns: Sequence[str], mark: str) -> bool:
+    """Judge a first row that holds numbers. Tables made from arrays are headed 0, 1, 2."""
+    names = [cell for cell in row.cells if cell]
+    if names == [str(index) for index in range(max(len(names), 2))]:
+        return True
+    if columns:
+        return set(columns) <= set(names)
+    if any(isinstance(_number(name, mark), str) for name in names):
+        raise ValueError(
+            f"line {row.line} could be the header or a row. Add a header, or name the columns."
+        )
+    return False
 
 
 def _is_numeric(values: Sequence[Any]) -> bool:
@@ -178,7 +201,7 @@ def _is_numeric(values: Sequence[Any]) -> bool:
 
 
 def _is_faithful(cell: str, value: Any) -> bool:
-    return str(value) == cell or (isinstance(value, float) and value == value and "e" not in cell)
+    return not isinstance(value, str) and (str(value) == cell or cell[:1] == "-" or "," in cell)
 
 
 def _column(header: Sequence[str], name: str) -> int:

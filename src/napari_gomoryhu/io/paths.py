@@ -93,6 +93,11 @@ def writing(path: PathLike, overwrite: bool, inputs: Iterable[PathLike] = ()) ->
 
 
 def _move(draft: Path, target: Path) -> None:
+    if draft.is_file():
+        with draft.open("rb+") as stream:
+            os.fsync(stream.fileno())
+    if target.exists() and draft.is_dir() == target.is_dir():
+        shutil.copymode(target, draft)  # a private file stays private
     if not (target.exists() and (draft.is_dir() or target.is_dir())):
         draft.replace(target)
         return

@@ -59,7 +59,7 @@ def _stretched(pixels: Array) -> Array:
 
 def _square_pixels(shape: tuple[int, ...], steps: Array) -> tuple[Ints, ...]:
     """Return the index that resamples a plane to square pixels, enlarging a small one."""
-    extent = shape * steps
+    extent = steps * shape
     side = extent.max() / steps.min()
     side = min(side * np.ceil(_LEAST_SIDE / side), _GREATEST_SIDE)
     lengths = np.maximum(np.round(extent / extent.max() * side), 1).astype(int)

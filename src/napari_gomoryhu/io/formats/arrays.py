@@ -19,23 +19,20 @@ def read(path: Path, series: int, lazy: bool | None) -> Stored:
     require_series(series, 1)
     mapped = _open_mapped(path, 0)
     if stays_on_disk(mapped.nbytes, lazy):
-        return Stored(lazily(_open_mapped, path, 0, (1,) * mapped.ndim), UNNAMED * mapped.ndim)
-    return Stored(np.array(mapped), UNNAMED * mapped.ndim)
+        pixels = lazily(_open_mapped, path, 0, mapped, (1,) * mapped.ndim)
+    else:
+        pixels = np.array(mapped, order="C")
+    return Stored(pixels, UNNAMED * mapped.ndim)
 
 
 def write(path: Path, labels: Any, geometry: Geometry) -> None:
     """Write in the source's axis order, which is all that this format can keep of it."""
     axes = geometry.source.get("axes", geometry.axes).replace("C", "")
+    labels = arranged(labels, geometry.axes, axes)
     with path.open("wb") as stream:
-        stream_array(stream, arranged(labels, geometry.axes, axes))
-
-
-def stream_array(stream: IO[bytes], values: Any) -> None:
-    """Write an array in the `.npy` format, without ever holding all of a lazy one."""
-    header = {"descr": npy.dtype_to_descr(values.dtype), "fortran_order": False}
-    npy.write_array_header_1_0(stream, header | {"shape": tuple(map(int, values.shape))})
-    if values.size:
-        _stream_values(stream, values.reshape(1) if values.ndim == 0 else values)
+        header = {"descr": npy.dtype_to_descr(labels.dtype), "fortran_order": False}
+        npy.write_array_header_1_0(stream, header | {"shape": tuple(map(int, labels.shape))})
+        _stream_values(stream, labels)
 
 
 def _stream_values(stream: IO[bytes], values: Any) -> None:

@@ -1,5 +1,6 @@
 """NIfTI 1 and 2. The axes X, Y and Z are the file's first three, whichever way they point."""
 
+import gzip
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -91,7 +92,7 @@ def _place_by_spacing(image: Any, geometry: Geometry) -> None:
 
 def _verify_checksum(path: Path) -> None:
     """Read to the end: nibabel stops short of the checksum, and would return corrupt voxels."""
-    with nibabel.openers.Opener(path) as stream:
+    with gzip.open(path) as stream:
         while stream.read(2**24):
             pass
 

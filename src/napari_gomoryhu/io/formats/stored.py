@@ -5,13 +5,15 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from ...arrays import Array
 from ...limits import available_memory
 from ..paths import UnclearFileError, reading
+
+Opener: TypeAlias = Callable[[Path, int], Any]
 
 UNNAMED = "?"
 _SLAB_BYTES = 2**27
@@ -58,13 +60,14 @@ def arranged(values: Any, axes: str, wanted: str) -> Any:
     return values[tuple(slice(None) if axis in kept else None for axis in wanted)]
 
 
-def lazily(
-    opener: Callable[[Path, int], Any], path: Path, series: int, whole: Sequence[int]
-) -> Any:
-    """Put a Dask array over `opener(path, series)`, in chunks that are multiples of `whole`."""
+def lazily(opener: Opener, path: Path, series: int, like: Any, whole: Sequence[int]) -> Any:
+    """Put a Dask array over `opener(path, series)`, in chunks that are multiples of `whole`.
+
+    It has the shape and dtype of `like`, and opens nothing until it is read.
+    """
     import dask.array as da
 
-    array = _OnDisk(opener, path.resolve(), series)
+    array = _OnDisk(opener, path.resolve(), series, like)
     chunks = da.core.normalize_chunks(
         "auto", array.shape, limit=2**25, dtype=array.dtype, previous_chunks=tuple(whole)
     )
@@ -82,11 +85,10 @@ def slab_starts(values: Any) -> range:
 class _OnDisk:
     """An array that is pickled by its path, so that each worker opens the file for itself."""
 
-    def __init__(self, opener: Callable[[Path, int], Any], path: Path, series: int) -> None:
+    def __init__(self, opener: Opener, path: Path, series: int, like: Any) -> None:
         self.key = (opener, path, series, path.stat().st_mtime_ns)
-        array = _opened(*self.key)
-        self.shape, self.ndim = array.shape, array.ndim
-        self.dtype = array.dtype.newbyteorder("=")
+        self.shape, self.ndim = like.shape, like.ndim
+        self.dtype = like.dtype.newbyteorder("=")
 
     def __dask_tokenize__(self) -> str:
         return repr(self.key[1:])
@@ -97,5 +99,5 @@ class _OnDisk:
 
 
 @lru_cache(maxsize=4)
-def _opened(opener: Callable[[Path, int], Any], path: Path, series: int, version: int) -> Any:
+def _opened(opener: Opener, path: Path, series: int, version: int) -> Any:
     return opener(path, series)

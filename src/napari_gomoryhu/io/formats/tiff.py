@@ -44,11 +44,13 @@ def read(path: Path, series: int, lazy: bool | None) -> Stored:
         found = tiff.series[series]
         page = found.keyframe
         _require_complete(found)
-        if stays_on_disk(found.nbytes, lazy):
-            chunk = ((1,) * found.ndim + page.chunks)[-found.ndim :]
-            pixels = lazily(_open_chunked, path, series, chunk)
-        else:
+        if not stays_on_disk(found.nbytes, lazy):
             pixels = found.asarray()
+        elif found.dataoffset is not None and page.is_memmappable and not found.is_multifile:
+            pixels = lazily(_open_mapped, path, series, found, (1,) * found.ndim)
+        else:
+            chunk = ((1,) * found.ndim + page.chunks)[-found.ndim :]
+            pixels = lazily(_open_chunked, path, series, found, chunk)
         pixels, axes = _with_one_channel_axis(pixels, found.axes, _colour_count(tiff, page))
         # ImageJ saves a display's lookup table as a palette, over values that are intensities.
         indexed = page.photometric == tifffile.PHOTOMETRIC.PALETTE and not tiff.is_imagej
@@ -71,7 +73,9 @@ def write(path: Path, labels: Any, geometry: Geometry) -> None:
     steps = dict.fromkeys("YX", 1.0) | dict(zip(geometry.axes, geometry.spacing, strict=True))
     big, streamed = labels.nbytes > _CLASSIC_BYTES, not isinstance(labels, np.ndarray)
     named_ome = path.stem.lower().endswith(".ome")
-    ome = big or streamed or named_ome or labels.itemsize > 2 or "ome" in geometry.source
+    # ImageJ's format has no 32-bit integers, and holds the pixel size as a ratio of two.
+    fits = labels.itemsize <= 2 and all(1e-5 < steps[axis] < 1e5 for axis in "YX")
+    ome = big or streamed or named_ome or not fits or "ome" in geometry.source
     options = (_ome_options if ome else _imagej_options)(steps, short_unit(geometry.unit))
     options["metadata"]["axes"] = axes
     with tifffile.TiffWriter(path, bigtiff=big, ome=ome, imagej=not ome) as tiff:
@@ -85,6 +89,11 @@ def write(path: Path, labels: Any, geometry: Geometry) -> None:
             compressionargs={"level": 1},
             **options,
         )
+
+
+def _open_mapped(path: Path, series: int) -> Any:
+    """Map uncompressed pixels, which may be one strip that is larger than memory."""
+    return tifffile.memmap(path, series=series, mode="r")
 
 
 def _open_chunked(path: Path, series: int) -> Any:
@@ -114,7 +123,7 @@ def _refusing_damage() -> Iterator[None]:
         raise ValueError(errors[0])
 
 
-def _require_complete(series: tifffile.TiffPageSeries) -> None:
+def _require_complete(series: Any) -> None:
     """Refuse missing planes, which tifffile would fill with zeros."""
     if series.dataoffset is not None:
         if series.dataoffset + series.nbytes > series.parent.filehandle.size:
@@ -146,15 +155,15 @@ def _with_one_channel_axis(pixels: Any, axes: str, colours: int) -> tuple[Any, s
     return pixels, "".join(a if a in "TCZYX" else UNNAMED for a in axes.replace("S", "C"))
 
 
-def _palette(colormap: Array) -> Array:
+def _palette(colormap: Any) -> Array:
     return (colormap.T >> 8 if colormap.max() > 255 else colormap.T).astype(np.uint8)
 
 
 def _calibration(tiff: tifffile.TiffFile, series: int) -> tuple[dict[str, float], str | None]:
     page = tiff.series[series].keyframe
     x, y = (1 / dots if dots else 1.0 for dots in page.resolution)
-    if tiff.is_ome:
-        images = ElementTree.fromstring(tiff.ome_metadata).findall("{*}Image/{*}Pixels")
+    if description := tiff.ome_metadata:
+        images = ElementTree.fromstring(description).findall("{*}Image/{*}Pixels")
         stated = images[series].attrib if series < len(images) else {}
         units = {a: stated.get(f"PhysicalSize{a}Unit", "um") for a in "ZYX"}
         unit = short_unit(units["X"]) if "PhysicalSizeX" in stated else None

@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from napari_gomoryhu.io.features import read_features
+
+PLAIN = "id,name,area,shift\n1,Zo\u00eb,1204.5,-3\n2,b,0.25,\n3,c,7,4\n"
+POINTS = [[1204.5, -3], [0.25, np.nan], [7, 4]]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, **options):
+        (tmp_path / "a.csv").write_bytes(
+            content if isinstance(content, bytes) else content.encode()
+        )
+        return read_features(tmp_path / "a.csv", **options)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        PLAIN,
+        PLAIN.replace("\n", "\r\n").encode("utf-8-sig"),
+        PLAIN.replace(",", "\t").encode("utf-16"),
+        PLAIN.replace(",", ";").replace(".", ",").replace("1204", "1.204"),
+        PLAIN.replace("1204.5", '"1,204.5"').replace("-", "\u2212"),
+        "Results of 2024\n\n" + PLAIN.replace("\n2", "\n,,,\n2"),
+        "sep=,\n" + PLAIN.replace(",", ", ").replace("\n", ",\n"),
+    ],
+)
+def test_spreadsheet_spellings_give_the_same_numbers(read, content):
+    table = read(content)
+    assert table.names == ["area", "shift"]
+    assert_array_equal(table.points, POINTS)
+    assert table.rows[0][:2] == [1, "Zo\u00eb"]
+
+
+@pytest.mark.parametrize("head", ["", "0,1\n", "x,y\n"])
+def test_first_row_of_numbers_is_data_unless_it_counts_the_columns(read, head):
+    assert read(head + "5,6\n7,8\n").points.tolist() == [[5, 6], [7, 8]]
+
+
+def test_doubts_can_be_settled(read):
+    assert read("a;b\n1,234;5\n", decimal=",").points.tolist() == [[1.234, 5]]
+    assert read("a;b\n1,234;5\n", decimal=".").points.tolist() == [[1234, 5]]
+    assert read("name,400,410\nx,5,6\n", columns=["410"]).points.tolist() == [[6]]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "empty"),
+        ("a,b\nx,y\n", "no column of numbers"),
+        ("a;b\n1,234;5\n", "line 2: is the mark in 1,234 decimal"),
+        ("name,400,410\nx,5,6\n", "line 1 could be the header"),
+        (PLAIN.replace("0.25", "#DIV/0!"), "line 3: '#DIV/0!' in column 'area'"),
+        (PLAIN + "4,d,1,2,3\n", "line 5 has 5 cells, not 4"),
+        (PLAIN + ",Total,1211.75,1\n", "line 5: 'Total' looks like a summary"),
+    ],
+)
+def test_what_could_be_misread_is_refused(read, content, message):
+    with pytest.raises(ValueError, match=message):
+        read(content)
