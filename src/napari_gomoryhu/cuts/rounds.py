@@ -13,9 +13,9 @@ from .windows import BATCH, BATCH_ARCS, Problem, Windows, grow, judge, pose
 
 # Sources are taken a share at a time, so that later ones find allies among the earlier.
 _WAVES, _LEAST_WAVE = 12, 200
-# Large windows may together cover the network only so many times in a round. The cuts that they
-# find divide it, so that the others are cheaper in the next round.
-_LARGE_WINDOW, _COVERINGS = 50, 10
+# A round ends once its cuts' sides cover the network so many times. By then they divide it well,
+# so the remaining cuts are cheaper in the next round.
+_COVERINGS = 4
 
 
 class Sides(NamedTuple):
@@ -37,7 +37,7 @@ def cut_round(network: Network, threshold: float) -> tuple[Forest, Ints]:
     cuts = _Cuts(network, rank, threshold)
     levels = np.maximum.accumulate(network.ties.degree.take(sources)[::-1])[::-1]
     wave, done = max(len(sources) // _WAVES, _LEAST_WAVE), 0
-    while done < len(sources):
+    while done < len(sources) and not cuts.enough:
         done += cuts.find(sources[done : done + wave], min(levels[done], threshold))
 
     same = np.arange(network.count, dtype=np.int32)
@@ -70,12 +70,17 @@ class _Cuts:
     def __init__(self, network: Network, rank: Ints, threshold: float) -> None:
         count = network.count
         self.partner, self.flow = np.empty(count, np.int32), np.full(count, -1.0)
-        self.sides = Sides(*np.empty((2, count), np.int64), np.empty(2 * count, np.int32))
+        room = (_COVERINGS + 1) * count + BATCH
+        self.sides = Sides(*np.empty((2, count), np.int64), np.empty(room, np.int32))
         self._rows, self._rank, self._threshold = network.adjacency(), rank, threshold
         self._ally, self._slot = np.empty(count, np.int32), np.full(count, -1, np.int32)
         self._search, self._grown = Search.on(self._rows), Windows.empty(BATCH, count + BATCH)
         self._problem = Problem.empty(count + BATCH, len(network.ends) + BATCH_ARCS)
-        self._allowance, self._stored = _COVERINGS * (count + BATCH), 0
+        self._stored = 0
+
+    @property
+    def enough(self) -> bool:
+        return self._stored > _COVERINGS * len(self._rank)
 
     def find(self, sources: Ints, level: float) -> int:
         """Cut off the first sources, none of degree above `level`. Returns how many were taken."""
@@ -86,7 +91,8 @@ class _Cuts:
         paths.flag[paths.start[1 : taken + 1] - 1] = True
 
         queues = [paths.part(0, taken)]
-        while queues:  # depth first, so that one large window is finished before the next grows
+        # Depth first, so that one large window is finished before the next grows.
+        while queues and not self.enough:
             queue = queues.pop()
             count = grow(self._rows, queue, self.flow, self._ally, level, self._slot, self._grown)
             rest = queue.part(count, len(queue.source)), self._solve(self._grown.part(0, count))
@@ -107,15 +113,9 @@ class _Cuts:
         weight, missing = np.empty(count), np.zeros((count, 2), np.int64)
         judge(windows, problem, with_source, weight, missing)
 
-        if size > count * _LARGE_WINDOW:
-            self._allowance -= size
-        if self._stored + size > len(self.sides.member):
-            room = np.resize(self.sides.member, 2 * (self._stored + size))
-            self.sides = self.sides._replace(member=room)
-        largest = _LARGE_WINDOW if self._allowance < 0 and self._stored else len(self._rank)
         retries = Windows.empty(count, size)
         self._stored, left = _record(
-            windows, with_source, weight, missing, self._threshold, largest,
+            windows, with_source, weight, missing, self._threshold,
             self.flow, self.sides, self._stored, retries,
         )  # fmt: skip
         return retries.part(0, left)
@@ -128,7 +128,6 @@ def _record(
     weight: Floats,
     missing: Ints,
     threshold: float,
-    largest: int,
     flow: Floats,
     sides: Sides,
     stored: int,
@@ -152,7 +151,7 @@ def _record(
                     sides.member[stored] = windows.member[one]
                     stored += 1
             sides.stop[source] = stored
-        elif stop - first <= largest:
+        else:
             for one in range(first, stop):
                 retries.member[queued] = windows.member[one]
                 retries.flag[queued] = with_source[one] == side
