@@ -101,3 +101,15 @@ def test_contours_outline_the_edited_regions_of_a_plane():
     for plane in (None, 2, (0, 0)):
         with pytest.raises(ValueError, match="plane"):
             result.contours(plane=plane)
+
+
+@pytest.mark.parametrize("shape", [(1, 30), (9, 30), (3, 4, 30)])
+def test_dividing_follows_an_edge_or_else_runs_midway(shape):
+    first, second = ((0,) * (len(shape) - 1) + (x,) for x in (2, 27))
+    columns = np.indices(shape)[-1]
+    for image, border in ((columns >= 10, 10), (0 * columns, 15)):
+        result = build(np.ones(shape), [0, 0], image)
+        assert result.divide(first, second) == 2
+        assert_array_equal(result.labels(), 1 + (columns >= border))
+    with pytest.raises(ValueError, match="one region"):
+        result.divide(first, second)

@@ -9,20 +9,24 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .arrays import Array, Ints
+from .arrays import Array, Bools, Ints
 from .cuts.tree import CutTree
+from .limits import require_memory
 from .regions.classes import class_columns, class_of_leaf, suggest
+from .regions.dividing import nearer_to_second
 from .regions.edits import Edits
 from .regions.hierarchy import Hierarchy
 from .regions.lookup import relabel
 from .regions.measurements import Pieces, region_columns
-from .regions.painting import overlay, overlay_window, plane_window
+from .regions.painting import flat_pixels, overlay, overlay_window, plane_window, thinned
 from .regions.table import RegionTable
 from .scan import Scan
 from .settings.base import MethodSettings
 
 if TYPE_CHECKING:
     from .regions.contours import Polygon
+
+_DIVISION_BYTES_PER_PIXEL = 120
 
 
 @dataclass(eq=False, repr=False)
@@ -106,10 +110,18 @@ class Segmentation:
         self.edits.flush()
         return self.render(self.edits.state.lookup(self.level(k, flow)), out)
 
-    def render(self, value_of_leaf: Ints, out: Ints | None = None) -> Any:
-        """Return the image in which each pixel has its leaf's value. Lazy if `node` is."""
-        image = relabel(self.node, value_of_leaf[self.leaf_of_node], out)
-        return overlay(image, self.edits.state.marks("paint"), value_of_leaf)
+    def render(
+        self, value_of_leaf: Ints, out: Ints | None = None, stride: Sequence[int] = ()
+    ) -> Any:
+        """Return the image in which each pixel has its leaf's value. Lazy if `node` is.
+
+        A `stride` along each axis leaves pixels out before they are read.
+        """
+        node, marks = self.node, self.edits.painted()
+        if max(stride, default=1) > 1:
+            node = node[tuple(slice(None, None, step) for step in stride)]
+            marks = thinned(marks, self.scan.shape, stride, node.shape)
+        return overlay(relabel(node, value_of_leaf[self.leaf_of_node], out), marks, value_of_leaf)
 
     def render_window(self, value_of_leaf: Array, window: tuple[slice, ...]) -> Array:
         """Return part of what `render` would, reading only that part. It may be strided."""
@@ -161,6 +173,36 @@ class Segmentation:
         """Return a table of the classes. `millilitres` is NaN without three calibrated axes."""
         self.edits.flush()
         return class_columns(self.pieces(), self.edits.state, self.scan.geometry, self.scan.shape)
+
+    def crop(self, leaves: Bools, bytes_per_pixel: int) -> tuple[tuple[slice, ...], Bools]:
+        """Return a window around some leaves, and their mask in it, if there is room to use it."""
+        total = self.pieces().total(leaves)
+        low, high = total.low[0], total.high[0]
+        require_memory(bytes_per_pixel * np.prod(high - low, dtype=float), "So large a region")
+        window = tuple(map(slice, low.tolist(), high.tolist()))
+        return window, self.render_window(leaves, window)
+
+    def divide(self, first: Any, second: Any, k: int | None = None) -> int:
+        """Divide a region between two points or strokes in it, where the tree does not.
+
+        The border runs midway, drawn to any edge in the image. The second part is painted as a
+        new region, whose label is returned.
+        """
+        self.edits.flush()
+        lookup, shape = self.edits.state.lookup(self.level(k)), self.scan.shape
+        sides = [(flat_pixels(x, shape), lookup[self.edits.leaves_at(x)]) for x in (first, second)]
+        shared = np.setdiff1d(np.intersect1d(sides[0][1], sides[1][1]), [0])
+        if len(shared) == 0 or np.isin(sides[0][0], sides[1][0]).any():
+            raise ValueError("Give two points or strokes in one region, which do not cross.")
+        window, region = self.crop(lookup == shared[0], _DIVISION_BYTES_PER_PIXEL)
+        corner = [span.start for span in window]
+        ours, theirs = (
+            np.transpose(np.unravel_index(pixels[labels == shared[0]], shape)) - corner
+            for pixels, labels in sides
+        )
+        pixels, spacing = np.asarray(self.scan.pixels[window]), self.scan.geometry.spacing
+        part = nearer_to_second(pixels, region, ours, theirs, spacing)
+        return int(self.edits.paint(np.argwhere(part) + corner, k=k))
 
     def absorb(self, labels: Any, window: tuple[slice, ...] = ()) -> None:
         """Record, as one painting, wherever `labels` differs from `labels()` within a window."""

@@ -15,6 +15,7 @@ from qtpy.QtWidgets import QFileDialog
 
 import napari_gomoryhu as gh
 from napari_gomoryhu.widgets.contours import outlines_of, show_contours
+from napari_gomoryhu.widgets.levels import layer_data
 from napari_gomoryhu.widgets.workbench import open_workbench
 
 WIDTH = 10
@@ -140,6 +141,13 @@ def test_tools_take_clicks_and_strokes_but_leave_panning_alone(bench, hand, use)
     assert "cannot-link" in bench.status.text()
     hand.drag(AT[0], AT[3], modifier=SHIFT)
     assert row(hand.layer) == [0, 1, 1, 1, 5, 1, 1]
+
+
+def test_part_divides_a_region_that_the_tree_does_not(bench, hand, use):
+    use("Part")
+    hand.click((5, COLUMN[6]), (34, COLUMN[6]))
+    bench.tree.set_k(6)
+    assert hand.layer.data[[5, 34], COLUMN[6]].tolist() == [6, 7]
 
 
 def test_a_branch_is_pruned_from_its_menu(bench, hand):
@@ -305,6 +313,18 @@ def test_a_lazy_result_computes_only_the_slice_in_view(viewer, bench, show, qtbo
     assert np.asarray(hand.layer.data)[2, 20, 5::WIDTH].tolist() == [30, 1, 1, 3, 5, 1, 1]
 
 
+def test_every_level_of_a_large_lazy_result_follows_the_edits(viewer, bench):
+    eager = stripes(3, 1000, 8)
+    lazy = replace(eager, node=da.from_array(eager.node, 2048))
+    layer = viewer.add_labels(layer_data(lazy), metadata={"gomoryhu": lazy}, multiscale=True)
+    for result in (eager, lazy):
+        result.edits.paint([(0, 8), (0, 9)], 2)
+        result.edits.split(3)
+    assert len(layer.data) == 4
+    for level, image in enumerate(layer.data):
+        assert_array_equal(image, eager.labels()[:, :: 2**level])
+
+
 def test_an_empty_field_can_be_painted(bench, show):
     hand = show(build(np.zeros((20, 20)), [0]))
     hand.click((5, 5))
@@ -328,6 +348,6 @@ def test_a_painted_spike_gets_clean_outlines(viewer, bench, hand, wait):
 
 def test_the_dock_fits_a_laptop(bench, show):
     show(build(np.ones((2, 3, 4)), [0, 0]), name="a long name " * 20)
-    bench.complain("a long message " * 40)
+    bench.status.complain("a long message " * 40)
     assert bench.sizeHint().width() <= 450
     assert bench.minimumSizeHint().height() <= 260

@@ -74,7 +74,9 @@ class Edits(History):
         if np.array_equal(part, leaves):
             if np.count_nonzero(leaves) > 1:
                 raise ValueError(f"A must-link holds region {label} together.")
-            raise ValueError(f"The tree does not divide region {label}. Cut it or paint it.")
+            raise ValueError(
+                f"The tree does not divide region {label}. Part it between two points."
+            )
         draft.fence(leaves)
         draft.fence(part)
         self._push(draft.step("split"))
@@ -134,7 +136,7 @@ class Edits(History):
         draft = self._draft(k)
         seeds = self._seeds(draft, first), self._seeds(draft, second)
         if np.isin(*seeds).any():
-            raise ValueError("The tree does not part these points. Cut between them, or paint.")
+            raise ValueError("The tree does not part these points. Divide their region first.")
         delegate = draft.delegates()
         ours, theirs = delegate[seeds[0]], delegate[seeds[1]]
         if np.isin(ours, theirs).any():

@@ -101,7 +101,7 @@ def spatial_steps(geometry: Geometry) -> list[float]:
 
 def millilitres_per_unit(geometry: Geometry) -> float:
     """Return NaN unless the grid is a volume in a known unit of length."""
-    if geometry.unit is None or len(spatial_steps(geometry)) != 3:
+    if not (geometry.unit and geometry.unit.isalpha()) or len(spatial_steps(geometry)) != 3:
         return np.nan
     import pint
 

@@ -41,15 +41,22 @@ def latest(strokes: Sequence[Ints]) -> Ints:
     return marks[np.diff(marks[:, 0], append=-1) != 0]
 
 
-def overlay(image: Any, strokes: Sequence[Ints], value_of_leaf: Ints) -> Any:
+def thinned(
+    marks: Ints, shape: Sequence[int], stride: Sequence[int], coarse: Sequence[int]
+) -> Ints:
+    """Restate painted pixels on the coarse grid that a stride leaves."""
+    index, rest = np.divmod(np.stack(np.unravel_index(marks[:, 0], shape), axis=1), stride)
+    kept = ~rest.any(axis=1)
+    return np.c_[np.ravel_multi_index(tuple(index[kept].T), coarse), marks[kept, 1]]
+
+
+def overlay(image: Any, marks: Ints, value_of_leaf: Ints) -> Any:
     """Write painted pixels into an image: in place, or chunk by chunk if it is lazy."""
+    if len(marks) == 0:
+        return image
     if isinstance(image, np.ndarray):
-        for marks in strokes:
-            image.put(marks[:, 0], value_of_leaf[marks[:, 1]])
+        image.put(marks[:, 0], value_of_leaf[marks[:, 1]])
         return image
-    if not strokes:
-        return image
-    marks = latest(strokes)
     painter = _Painter(np.unravel_index(marks[:, 0], image.shape), value_of_leaf[marks[:, 1]])
     return image.map_blocks(painter.paint, meta=np.empty((0,) * image.ndim, image.dtype))
 

@@ -40,6 +40,7 @@ class TreePanel(QObject):
         self.slider.setToolTip(wrapped("The number of regions, before your edits."))
         self.slider.valueChanged.connect(self._slid)
         self.spin = QSpinBox()
+        self.spin.setMaximumWidth(self.spin.fontMetrics().horizontalAdvance("8888888") + 48)
         self.spin.setKeyboardTracking(False)
         self.spin.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.spin.valueChanged.connect(self.set_k)

@@ -49,7 +49,13 @@ def must_link(session: Session, points: Ints) -> str:
 
 
 def cannot_link(session: Session, first: Ints, second: Ints) -> str:
-    session.edits.cannot_link(first, second)
+    edits = session.edits
+    shared = np.intersect1d(edits.leaves_at(first), edits.leaves_at(second))
+    if session.labels_in(shared):
+        if any(np.isin(shared, marks[:, 1]).any() for marks in edits.state.marks("must-link")):
+            raise ValueError("A must-link holds these points together.")
+        session.result.divide(first, second)
+    edits.cannot_link(first, second)
     return "Parted: these stay in different regions."
 
 

@@ -18,12 +18,13 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
+from ...regions.classes import class_of_leaf
 from ...regions.measurements import describe_size
 from ...segmentation import Segmentation
 from ..forms import wrapped
 from ..layers import GEOMETRY
+from ..levels import layer_data
 from .companion import Companion
-from .link import like
 from .session import Session
 from .table import compact
 
@@ -141,24 +142,24 @@ class ClassesPage(QWidget):
 
     def _draw_map(self, result: Segmentation) -> None:
         assert self.map is not None
-        if not result.edits.classes:
+        host, state = self.map.host, result.edits.state
+        if not state.classes:
             self.map.remove()
         elif self.map.layer is None:
-            host = self.map.host
             self.map.add(
                 Labels,
-                like(host, result.class_map()),
+                layer_data(result, class_of_leaf(state), host),
                 f"{host.name} classes",
                 colormap=CyclicLabelColormap(colors=["transparent", *_PALETTE]),
                 metadata={GEOMETRY: result.scan.geometry},
                 multiscale=host.multiscale,
                 opacity=0.6,
             )
-        elif self._drawn is not result.edits.state:
-            self.map.layer.data = like(self.map.host, result.class_map())
+        elif self._drawn is not state:
+            self.map.layer.data = layer_data(result, class_of_leaf(state), host)
         if self.map.layer is not None:
             self.map.layer.editable = False  # it is redrawn, so paint on it would be lost
-        self._drawn = result.edits.state
+        self._drawn = state
 
     def _add(self) -> None:
         if name := self.new.text().strip():

@@ -5,11 +5,12 @@ from functools import partial
 import numpy as np
 from qtpy.QtCore import QObject, Signal
 
-from ...limits import require_memory
 from ...methods.point_cut import PointCut, read_cut, solve_cut
 from ..worker import Job
 from .picking import Point
 from .session import Session
+
+_BYTES_PER_PIXEL = 16
 
 
 class Cutter(QObject):
@@ -41,13 +42,10 @@ class Cutter(QObject):
         """Paint the smaller side of the cut, within the points' region, as a new region."""
         if self.cut is None or not (label := self._shared_label()):
             raise ValueError("Cut between two points of one region first.")
-        session, leaves = self.session, self.session.leaves([label])
-        total = session.result.pieces().total(leaves)
-        box = tuple(map(slice, total.low[0].tolist(), total.high[0].tolist()))
-        require_memory(16 * np.prod(total.high[0] - total.low[0], dtype=float), "This split")
-        region, side = session.result.render_window(leaves, box), np.asarray(self.cut.side[box])
+        window, region = self.session.result.crop(self.session.leaves([label]), _BYTES_PER_PIXEL)
+        side = np.asarray(self.cut.side[window])
         part = min(region & side, region & ~side, key=np.count_nonzero)
-        new = session.edits.paint(np.argwhere(part) + total.low[0])
+        new = self.session.edits.paint(np.argwhere(part) + [span.start for span in window])
         self.clear()
         return f"Split region {new} from region {label}."
 

@@ -12,7 +12,6 @@ from qtpy.QtWidgets import (
     QApplication,
     QButtonGroup,
     QHBoxLayout,
-    QLabel,
     QMenu,
     QPushButton,
     QSizePolicy,
@@ -29,6 +28,7 @@ from . import actions, outputs
 from .classes import ClassesPage
 from .following import Follower
 from .session import Session
+from .status import Status
 from .surfaces import add_surface
 from .table import RegionsView
 from .tools import HINTS, Tools
@@ -66,16 +66,11 @@ class Workbench(QWidget):
         self.tabs.addTab(self.dendrogram, "Tree")
         self.tabs.addTab(self.regions, "Regions")
         self.tabs.addTab(self.classes, "Classes")
-        self.status = QLabel()
-        self.status.setTextFormat(Qt.TextFormat.PlainText)
-        self.status.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self.status.setWordWrap(True)
-        self.status.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self.status.setFixedHeight(2 * self.fontMetrics().lineSpacing() + 2)
+        self.status = Status()
         self._lay_out()
 
         self.tree.changed.connect(self._changed)
-        self.tree.failed.connect(self.complain)
+        self.tree.failed.connect(self.status.complain)
         self.tree.menu_opening.connect(self._add_branch_actions)
         self.dendrogram.hovered.connect(self._hover_branch)
         self.dendrogram.clicked.connect(self._click_branch)
@@ -89,21 +84,17 @@ class Workbench(QWidget):
     def session(self) -> Session | None:
         return self._follower.session
 
-    def say(self, text: str) -> None:
-        self._tell(text, "")
-
-    def complain(self, text: str) -> None:
-        self._tell(text, "color: #e8693c")
-
     def write(self, output: outputs.Output) -> None:
         """Ask for a name, and write what is on show, suggested classes included."""
 
         def write(session: Session) -> str:
-            if output.tag in ("classes", "volumes", "regions", ""):
+            if not (path := outputs.ask(self, session, output, self._folder)):
+                return ""
+            if output.has_classes:
                 self.classes.accept()
-            path = outputs.ask_and_write(self, session, output, self._folder)
-            self._folder = path.parent if path else self._folder
-            return f"Wrote {path}." if path else ""
+            outputs.write(session, output, path)
+            self._folder = Path(path).parent
+            return f"Wrote {Path(path).name} in {self._folder}."
 
         self._do(write)
 
@@ -190,26 +181,20 @@ class Workbench(QWidget):
             self._follower.watch(session.layer.events.colormap, self.tree.redraw)
             self.buttons["Cut"].setEnabled(session.result.tree is not None)
             self.tools.cutter.changed.connect(self.buttons["Split along cut"].setVisible)
-            session.said.connect(self.say)
-            session.complained.connect(self.complain)
+            session.said.connect(self.status.say)
+            session.complained.connect(self.status.complain)
             session.lit.connect(self.tree.light)
             session.picked.connect(self._show_selection)
         self.tree.follow(session and session.result, session and session.colours)
         self.regions.follow(session)
         self.classes.follow(session)
-        self.say(HINTS["Select"] if session else "")
+        self.status.say(HINTS["Select"] if session else "")
 
     def _changed(self) -> None:
         if session := self.session:
             session.outdate()
             self.buttons["Undo"].setEnabled(len(session.edits) > 0)
             self.buttons["Redo"].setEnabled(bool(session.edits.undone))
-
-    def _tell(self, text: str, style: str) -> None:
-        if style != self.status.styleSheet():
-            self.status.setStyleSheet(style)
-        self.status.setText(text)
-        self.status.setToolTip(wrapped(text))
 
     def _do(self, action: Callable[[Session], str]) -> None:
         if session := self.session:
@@ -219,7 +204,7 @@ class Workbench(QWidget):
         if self.session and self.tools:
             self._take_keys(self.session)
             self.tools.choose(tool)
-            self.say(HINTS[tool])
+            self.status.say(HINTS[tool])
             if tool == "Class":
                 self.tabs.setCurrentWidget(self.classes)
 

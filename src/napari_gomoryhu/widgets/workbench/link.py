@@ -10,7 +10,8 @@ from napari.utils.notifications import show_warning
 from qtpy.QtCore import QTimer
 
 from ...segmentation import Segmentation
-from ..layers import RESULT
+from ..layers import RESULT, levels_of
+from ..levels import layer_data
 
 
 def result_of(layer: Layer | None) -> Segmentation | None:
@@ -58,7 +59,9 @@ class Link:
         if not windows or result_of(self.layer) is not self.result:
             return
         try:
-            self.result.absorb(self.layer.data, () if self._in_memory else _around(windows))
+            self.result.absorb(
+                levels_of(self.layer)[0], () if self._in_memory else _around(windows)
+            )
         except ValueError as error:
             show_warning(str(error))
             self.redraw()
@@ -72,7 +75,7 @@ class Link:
                 self.result.labels(out=data)
                 self.layer.refresh(extent=False)
             else:
-                self.layer.data = like(self.layer, self.result.labels())
+                self.layer.data = layer_data(self.result, like=self.layer)
         finally:
             self._drawing = False
 
@@ -107,14 +110,6 @@ class Link:
     def _touched(self) -> None:
         if self._in_memory and not self._drawing:
             self._suspect = [()]
-
-
-def like(layer: Any, image: Any) -> Any:
-    """Give an image the layer's levels, if it has several."""
-    if not layer.multiscale:
-        return image
-    strides = np.round(layer.downsample_factors).astype(int).tolist()
-    return [image[tuple(slice(None, None, step) for step in level)] for level in strides]
 
 
 def _span(index: Any) -> slice:

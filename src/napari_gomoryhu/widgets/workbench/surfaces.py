@@ -6,7 +6,6 @@ import numpy as np
 from napari.layers import Surface
 
 from ...arrays import Bools, Floats, Ints
-from ...limits import require_memory
 from ...regions.meshes import mesh
 from ...segmentation import Segmentation
 from .companion import add_beside
@@ -36,11 +35,10 @@ def add_surface(session: Session, labels: Sequence[int]) -> str:
 
 
 def _mesh(result: Segmentation, leaves: Bools) -> tuple[Floats, Ints]:
-    total, axes = result.pieces().total(leaves), result.scan.geometry.axes
-    low, high = total.low[0], total.high[0]
-    if time := [axes.index("T")] if "T" in axes else []:
-        high[time] = low[time] + 1
-    require_memory(_BYTES_PER_VOXEL * np.prod(high - low, dtype=float), "This surface")
-    inside = result.render_window(leaves, tuple(map(slice, low.tolist(), high.tolist())))
-    points, faces = mesh(inside.squeeze(tuple(time)), 1)
-    return np.insert(points, time, 0, axis=1) + low, faces
+    window, inside = result.crop(leaves, _BYTES_PER_VOXEL)
+    if (time := result.scan.geometry.axes.find("T")) < 0:
+        points, faces = mesh(inside, 1)
+    else:
+        points, faces = mesh(inside.take(0, time), 1)
+        points = np.insert(points, time, 0, axis=1)
+    return points + np.array([span.start for span in window]), faces

@@ -15,10 +15,8 @@ from .picking import Point, label_at, line, point_at
 from .session import Session
 
 HINTS = {
-    "Select": "Click a region, or Shift-click several. Keys: S split, U merge up, J join, "
-    "D prune, C class.",
-    "Split": "Click a region to split it one step down the tree, or the background to bring out "
-    "what is hidden there. Key: S.",
+    "Select": "Point at a region: S splits, U merges up, D prunes. J joins the selected ones.",
+    "Split": "Click a region to split it one step, or a missed object to add it. Key: S.",
     "Merge up": "Click a region to merge it one step up the tree. Key: U.",
     "Join": "Click two regions to merge them, or Shift-drag across several. Key: J.",
     "Prune": "Click a region to remove it, or Shift-drag across several. Key: D.",
