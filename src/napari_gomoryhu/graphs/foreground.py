@@ -109,7 +109,7 @@ class Foreground:
         inside = [block.inside() for block in blocks]
         signals = list(map(self.signal, blocks, inside))
         clutter = deviation(np.concatenate([-signal[signal < 0] for signal in signals]))
-        noise = dark_roughness(signals, inside, lag=int(3 * self.scale) + 2)
+        noise = dark_roughness(signals, inside, lag=int(3 * self.scale) + 2, share=0.5)
         return max(noise, min(clutter, _CLUTTER * self.typical.contrast))
 
 

@@ -9,19 +9,20 @@ from ..arrays import Bools, Floats
 from ..scan import Frame
 from . import survey
 from .backgrounds import Surface
+from .grid import far, near
 from .sections import Sections, Stain, dark_roughness, scale_to_divide_noise
 from .smoothing import smooth
 
 # Smoothing goes on until the ridges are this many times higher than white noise.
-_CLEAR = 25.0
-_FINEST_SCALE = 0.4
+_CLEAR = 24.0
+_FINEST_SCALE = 0.45
 # Texture of deviation 1 would be smoothed by this share of a cell's diameter.
 _TEXTURE_SCALE = 0.22
 # In cells with this much texture, as in electron microscopy, ridges are measured mostly from the
 # mean nearby. That sinks mitochondria, but in smooth cells it would raise a dome.
-_TEXTURED, _FROM_MEAN = 0.1, 0.75
+_TEXTURED, _FROM_MEAN = (0.06, 0.11), 0.75
 # Heights above this share count by their ratio, so that a faint ridge in a clean image shows.
-_KNEE = 0.3
+_KNEE = 0.2
 _LOW, _HIGH = 0.1, 0.95
 
 
@@ -35,6 +36,10 @@ class Ridges:
         The typical distance between ridges.
     scale
         The width of the smoothing.
+    step
+        The voxel size that the smoothing assumes.
+    clutter
+        From 0 for smooth or merely noisy cells, to 1 for cells full of organelles.
     low, span
         The smoothed height inside cells, and that of clear ridges above it.
     roughness
@@ -45,6 +50,8 @@ class Ridges:
     background: Surface
     diameter: float
     scale: float
+    step: tuple[float, ...]
+    clutter: float
     low: float = 0.0
     span: float = 1.0
     roughness: float = 0.0
@@ -61,8 +68,8 @@ class Ridges:
         spacing, span = _spacing_and_span(sections)
         diameter = diameter or round(spacing * sections.pitch, 1)
         # The grain belongs to the image, so a size given by the user does not change it.
-        lag = int(np.clip(round(spacing / 5), 2, 12))
-        noise, rough = (dark_roughness(sections.planes, sections.inside, n) for n in (1, lag))
+        lag = int(np.clip(round(spacing / 5), 4, 12))
+        noise, rough = (dark_roughness(sections.planes, sections.inside, n, 0.25) for n in (2, lag))
         texture = np.sqrt(max(rough**2 - noise**2, 0)) / span
         if scale is None:
             for_noise = scale_to_divide_noise(_CLEAR * noise / span, frame.step)
@@ -71,9 +78,11 @@ class Ridges:
 
         binned = Surface.binned(grey, inside, stride, frame.step, spacing / 3)
         floor, mean = binned.beneath(2 * spacing, span).values, binned.smoothed(spacing).values
-        share = _FROM_MEAN * min(float(texture) / _TEXTURED, 1)
-        background = replace(binned, values=floor + share * (mean - floor))
-        return cls(stain, background, diameter, scale)._calibrated(frame, span, lag)
+        clutter = float(np.interp(texture, _TEXTURED, (0, 1)))
+        background = replace(binned, values=floor + _FROM_MEAN * clutter * (mean - floor))
+        blocks = survey.patches(frame, 2**18)
+        fitted = cls(stain, background, diameter, scale, _apparent_step(blocks, stain), clutter)
+        return fitted._calibrated(blocks, span)
 
     def relief(self, block: Frame, inside: Bools) -> Floats:
         return self._compressed(self._height(block, inside))
@@ -81,23 +90,42 @@ class Ridges:
     def _height(self, block: Frame, inside: Bools) -> Floats:
         grey = self.stain.read(block, inside)
         grey -= self.background.over(block.origin, block.shape)
-        return smooth(grey, self.scale, block.step, inside)
+        return smooth(grey, self.scale, self.step, inside)
 
     def _compressed(self, height: Floats) -> Floats:
         relief = np.arcsinh((height - self.low) / (self.span * _KNEE))
         relief /= float(np.arcsinh(1 / _KNEE))
         return relief
 
-    def _calibrated(self, frame: Frame, raw_span: float, lag: int) -> "Ridges":
-        blocks = survey.patches(frame, 2**18)
+    def _calibrated(self, blocks: list[Frame], raw_span: float) -> "Ridges":
         inside = [block.inside() for block in blocks]
         heights = list(map(self._height, blocks, inside))
         low, span = _range([h[known] for h, known in zip(heights, inside, strict=True)])
         # These windows may have missed the tissue that the sections saw.
         fitted = replace(self, low=low, span=max(span, raw_span / 3))
         reliefs = list(map(fitted._compressed, heights))
-        lag = max(lag, int(2 * self.scale) + 1)
-        return replace(fitted, roughness=dark_roughness(reliefs, inside, lag))
+        lag = round(2 * self.scale) + 1
+        return replace(fitted, roughness=dark_roughness(reliefs, inside, lag, 0.5))
+
+
+def _apparent_step(blocks: list[Frame], stain: Stain) -> tuple[float, ...]:
+    """Take a volume's voxels as up to twice as long along an axis where it changes faster.
+
+    Serial sections often come without a voxel size, and blurring across them closes thin cells.
+    """
+    step = blocks[0].step
+    if len(step) == 2:
+        return step
+    changes, faces = np.zeros((2, len(step)))
+    for block in blocks:
+        inside = block.inside()
+        grey = stain.read(block, inside)
+        for axis in range(len(step)):
+            whole = inside[near(axis)] & inside[far(axis)]
+            changes[axis] += np.abs(np.diff(grey, axis=axis))[whole].sum(dtype=float)
+            faces[axis] += whole.sum()
+    rates = changes / np.maximum(faces, 1) + 1e-9
+    return tuple(np.maximum(step, np.minimum(rates / rates.min(), 2).round(1)).tolist())
 
 
 def _range(parts: list[Floats]) -> tuple[float, float]:
@@ -111,7 +139,7 @@ def _range(parts: list[Floats]) -> tuple[float, float]:
 
 
 def _spacing_and_span(sections: Sections) -> tuple[float, float]:
-    """Return the diameter of the discs whose mean chord is that between ridges, and their height."""
+    """Return the diameter of a disc with the cells' mean chord, and the height of the ridges."""
     details = [smooth(p, 1.0, (1, 1)) - ndimage.uniform_filter(p, 65) for p in sections.planes]
     span = _range([d[known] for d, known in zip(details, sections.inside, strict=True)])[1]
     length = crossings = 0

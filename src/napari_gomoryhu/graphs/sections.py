@@ -81,20 +81,28 @@ class Sections:
         return (np.pi / 2) ** 0.5 * total / max(count, 1)
 
 
-def dark_roughness(images: Sequence[Floats], inside: Sequence[Bools], lag: int) -> float:
-    """Return the standard deviation of what varies over `lag` pixels in the images' darker half."""
+def dark_roughness(
+    images: Sequence[Floats], inside: Sequence[Bools], lag: int, share: float
+) -> float:
+    """Return the standard deviation of what varies over `lag` pixels in the darkest `share`."""
     sizes, levels = [np.empty(0, np.float32)], [np.empty(0, np.float32)]
     for image, known in zip(images, inside, strict=True):
         whole = np.logical_and.reduce(_corners(known, lag))
         sizes.append(np.abs(_twist(image, lag))[whole])
         levels.append(np.add.reduce(_corners(image, lag))[whole])
     size, level = np.concatenate(sizes), np.concatenate(levels)
-    return deviation(size[level <= np.median(level)]) if len(size) else 0.0
+    return deviation(size[level <= np.quantile(level, share)]) if len(size) else 0.0
 
 
 def deviation(sizes: Floats) -> float:
-    """Return the standard deviation of the normal distribution with this median absolute value."""
-    return float(np.median(sizes)) / 0.6745 if len(sizes) else 0.0
+    """Estimate a normal distribution's deviation from absolute values, a fifth of them outliers.
+
+    A trimmed mean, because with few grey levels the median is often 0.
+    """
+    if not len(sizes):
+        return 0.0
+    last = int(0.8 * len(sizes))
+    return float(np.partition(sizes, last)[: last + 1].mean(dtype=float)) / 0.5586
 
 
 def scale_to_divide_noise(factor: float, step: Sequence[float]) -> float:

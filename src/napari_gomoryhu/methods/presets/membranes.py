@@ -1,11 +1,16 @@
-"""Cells within bright ridges, parted where far less flows between them than inside them."""
+"""Cells within bright ridges, parted where far less flows between them than inside them.
+
+A face conducts exp(-relief / sigma). So the maximum flow between two cells, per unit of their
+cross-section, gives the height of the lowest wall between them, and a wide gap in that wall counts
+for more than a pinhole.
+"""
 
 import numpy as np
 
 from ...arrays import Floats
 from ...graphs import grid
 from ...graphs.ridges import Ridges
-from ...graphs.smoothing import reach
+from ...graphs.smoothing import reach, smooth
 from ...regions.hierarchy import Ranking
 from ...regions.nodes import Nodes, comparable
 from ...regions.ordering import side_sums, without_fragments
@@ -13,16 +18,20 @@ from ...scan import Frame
 from ...settings.segment import Settings
 from ..recipe import Fields
 
+# Heights, on the relief's scale of 0 inside cells to 1 on a clear ridge.
 _SIGMA = 0.03
-# The share of a cell's own relief that is taken off the ridge around it.
+# The default partition cuts walls from the first height in clean cells, to the second in cluttered
+# ones. Noise adds this many times its own deviation.
+_LOWEST_WALL, _HIGHEST_WALL, _CLEAR = 0.03, 0.53, 1.6
+# The share of a cell's own mean relief that is taken off the wall around it.
 _INTERIOR = 0.5
 # Flows are divided by this power of the smaller cell's cross-section.
 _SECTION_POWER = 1.2
-# A ridge is cut by default if it stands this many times the roughness high, within these bounds.
-_CLEAR, _FAINTEST, _ALWAYS = 3.5, 0.07, 0.55
-# Below this share of the typical diameter, a cell needs a higher ridge: by this much per e-fold.
-_SMALL, _SMALL_PENALTY = 0.5, 0.2
+# Below this share of the typical diameter, a cell needs a higher wall: by this much per e-fold.
+_SMALL, _SMALL_PENALTY = 0.35, 0.2
 _SPECK = 1 / 6
+# Basins run down a little of the relief blurred by this share of a diameter, so flats have few.
+_TILT, _TILT_SCALE = 0.1, 0.05
 # Keeps capacities within float32.
 _STEEPEST = 85.0
 
@@ -32,38 +41,54 @@ class Membranes:
         self._ridges = ridges = Ridges.fit(
             frame, settings.invert, settings.object_size, settings.scale
         )
-        self._ridge = float(np.clip(_CLEAR * ridges.roughness, _FAINTEST, _ALWAYS))
+        self._wall_ndim = len(frame.shape) - 1
+        # Noise seldom raises a whole surface as high as it raises a line.
+        noise = _CLEAR * ridges.roughness / self._wall_ndim
+        self._wall = min(_LOWEST_WALL + noise + _HIGHEST_WALL * ridges.clutter, _HIGHEST_WALL)
+        self._tilt_scale = min(_TILT_SCALE * ridges.diameter, 4.0)
         speck = np.clip(_SPECK * ridges.diameter / np.array(frame.step), 1, frame.shape)
         settings = settings.filled(sigma=_SIGMA, vertices="basins", order="salience")
-        flat = np.exp(-min(self._ridge / 2 / settings.value("sigma"), _STEEPEST / 2))
         self.settings = settings.filled(
             object_size=ridges.diameter,
             scale=ridges.scale,
             min_size=int(np.prod(speck)) + 2,
-            threshold=float(f"{flat:.1e}") if settings.vertices == "pixels" else np.inf,
+            threshold=self._free_flow(settings),
         )
-        self.halo = tuple(n + 2 for n in reach(ridges.scale, frame.step))
+        stages = reach(ridges.scale, ridges.step), reach(self._tilt_scale, ridges.step)
+        self.halo = tuple(2 + sum(reaches) for reaches in zip(*stages, strict=True))
 
     def fields(self, block: Frame) -> Fields:
         inside = block.inside()
         relief = self._ridges.relief(block, inside)
         conductance = np.exp(-np.clip(relief / self.settings.value("sigma"), 0, _STEEPEST))
-        features = relief[..., None].copy()
-        return Fields(grid.on_faces(np.minimum, conductance), inside, relief, features)
+        tilted = relief + _TILT * smooth(relief, self._tilt_scale, self._ridges.step, inside)
+        return Fields(grid.on_faces(np.minimum, conductance), inside, tilted, relief[..., None])
 
     def rank(self, nodes: Nodes) -> Ranking:
         arcs, flows = nodes.adjacent_tree()
         sides = side_sums(arcs, np.c_[nodes.table.size, nodes.table.features])
-        heights = comparable(self._heights(flows, sides, nodes.step))
-        ranking = Ranking(arcs[::-1], flows[::-1], heights[::-1], 1.0)
+        heights = comparable(flows / self._critical_flows(sides, nodes.step))
+        ranking = Ranking(arcs[::-1], flows[::-1], heights[::-1], cutoff=1.0)
         return without_fragments(ranking, nodes.table.size, self.settings.value("min_size"))
 
-    def _heights(self, flows: Floats, sides: Floats, step: tuple[float, ...]) -> Floats:
-        """Compare each flow with what a ridge that is just worth cutting would let through."""
-        sigma, ndim = self.settings.value("sigma"), len(step)
-        width = (sides[..., 0].min(axis=1) * np.prod(step)) ** (1 / ndim)
+    def _critical_flows(self, sides: Floats, step: tuple[float, ...]) -> Floats:
+        """Return what a wall that is just worth cutting would let through, for each cut."""
+        width = (sides[..., 0].min(axis=1) * np.prod(step)) ** (1 / len(step))
         interior = (sides[..., 1] / sides[..., 0]).max(axis=1)
         smallness = np.log(np.maximum(_SMALL * self._ridges.diameter / width, 1))
-        needed = self._ridge + _INTERIOR * interior + _SMALL_PENALTY * smallness
-        section = width ** (_SECTION_POWER * (ndim - 1))
-        return flows / section * np.exp(np.clip(needed / sigma, -500, 500))
+        wall = self._wall + _INTERIOR * interior + _SMALL_PENALTY * smallness
+        decay = np.clip(wall / self.settings.value("sigma"), -_STEEPEST, 5 * _STEEPEST)
+        return self._section(width) * np.exp(-decay)
+
+    def _section(self, width: Floats) -> Floats:
+        return width ** (_SECTION_POWER * self._wall_ndim)
+
+    def _free_flow(self, settings: Settings) -> float:
+        """Return a flow so large that it shows two vertices to be in one cell."""
+        if settings.vertices == "pixels":
+            area, height = 1.0, self._wall / 2
+        else:
+            area = 5 * float(self._section(np.array(min(self._ridges.diameter, 1e4))))
+            height = min(self._wall, 0.1)
+        flow = area * np.exp(-min(height / settings.value("sigma"), _STEEPEST / 2))
+        return float(f"{flow:.1e}")
