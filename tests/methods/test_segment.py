@@ -149,6 +149,7 @@ def test_a_capacity_function_replaces_the_presets():
         (np.zeros((4, 4), complex), {}, "real numbers"),
         (np.zeros((2, 2, 4, 4)), {}, "Which axis"),
         (np.zeros((4, 4)), {"mask": np.ones((4, 5))}, "mask has shape"),
+        (np.zeros((4, 4)), {"mask": np.zeros((4, 4))}, "mask is empty"),
         (np.zeros((4, 4)), {"spacing": (1, 0)}, "spacing"),
         (np.zeros((4, 4)), {"spacing": (1, 1, 1)}, "spacing"),
         (np.zeros((4, 4)), {"axes": "YY"}, "axis letters"),

@@ -36,7 +36,10 @@ def read_options(image: Any, options: dict[str, Any], **maps: Any) -> tuple[Scan
     """Split a method's keywords into its `Scan` and the values of its settings."""
     layout = {name: value for name, value in options.items() if name in _SCAN_OPTIONS}
     rest = {name: value for name, value in options.items() if name not in layout}
-    return Scan.of(image, **layout, **maps), rest
+    scan = Scan.of(image, **layout, **maps)
+    if "mask" in scan.maps and not scan.maps["mask"].any():
+        raise ValueError("The mask is empty: it is 0 everywhere, so there is nothing to segment.")
+    return scan, rest
 
 
 def require_room(frame: Frame, bytes_per_pixel: float) -> None:
