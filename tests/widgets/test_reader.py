@@ -126,6 +126,15 @@ def test_any_labels_layer_keeps_its_scale(model, tmp_path):
     scan = gh.read(tmp_path / "a.tif")
     assert_array_equal(scan.pixels[..., 0], layer.data)
     assert (scan.geometry.spacing, scan.geometry.unit) == (pytest.approx(SPACING), "um")
+    assert type(model.open(tmp_path / "a.tif", plugin=PLUGIN)[0]).__name__ == "Labels"
+
+
+@pytest.mark.parametrize("shape", [(6, 7), (2, 2, 5, 6, 7)])
+def test_ordinary_labels_are_saved_as_they_are_without_the_plugin(model, tmp_path, shape):
+    layer = model.add_labels(noise(*shape).astype(np.int64) << 40)
+    for name in (PLUGIN, "napari"):
+        layer.save(str(tmp_path / f"{name}.tif"), plugin=name)
+    assert (tmp_path / f"{PLUGIN}.tif").read_bytes() == (tmp_path / "napari.tif").read_bytes()
 
 
 def test_an_open_image_file_is_never_overwritten(model, tmp_path):

@@ -22,6 +22,7 @@ from ..io.paths import UnclearFileError, stem_of, suffix_of
 from ..io.results import has_image, load
 from ..scan import Scan
 from .layers import GEOMETRY, RESULT
+from .levels import layer_data
 
 LayerData: TypeAlias = tuple[Any, dict[str, Any], str]
 
@@ -116,11 +117,15 @@ def _holds_labels(scan: Scan) -> bool:
 
 def _result_layers(path: str) -> list[LayerData]:
     result, name = load(path), stem_of(path)
+    if len(result.scan.shape) < 2:
+        raise ValueError(f"{path}: it holds clusters of rows, not an image. Open it with gh.load.")
     if PLACEMENT not in result.scan.geometry.source:
         result = upright_result(result)
     scan, keywords = result.scan, _keywords(result.scan)
     keywords["metadata"][RESULT] = result
-    layers = [(result.labels(), {"name": f"{name} labels", **keywords}, "labels")]
+    layers = [
+        (layer_data(result), {"name": f"{name} labels", "opacity": 0.5, **keywords}, "labels")
+    ]
     if has_image(scan):
         layers.insert(0, _image_as_it_lies(scan, name))
     else:

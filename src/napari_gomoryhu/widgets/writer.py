@@ -4,13 +4,15 @@ from dataclasses import replace
 from typing import Any
 
 import napari
+import npe2
 import numpy as np
 from napari.layers import Image, Labels, Layer
 from napari.utils.transforms import Affine
 
 from ..io.exports import export
+from ..io.formats import FORMATS
 from ..io.kinds import kind_of
-from ..io.paths import PathLike, require_writable
+from ..io.paths import PathLike, require_writable, suffix_of, writing
 from ..io.results import copied, save
 from ..scan import Scan
 from ..segmentation import Segmentation
@@ -25,7 +27,13 @@ _KEYWORDS = (
 
 def write_layer(path: str, data: Any, keywords: dict[str, Any]) -> list[str]:
     """Write a Labels layer that comes as data and keywords: napari's entry point."""
-    save_layer(Labels(data, **{key: keywords[key] for key in _KEYWORDS if key in keywords}), path)
+    layer = Labels(data, **{key: keywords[key] for key in _KEYWORDS if key in keywords})
+    if FORMATS.get(suffix_of(path)) == "tiff" and _is_ordinary(layer):
+        _protect_open_images(path)
+        with writing(path, overwrite=True) as draft:
+            npe2.write(str(draft), [(data, keywords, "labels")], plugin_name="napari")
+    else:
+        save_layer(layer, path)
     return [path]
 
 
@@ -33,13 +41,11 @@ def save_layer(layer: Labels, path: PathLike) -> None:
     """Write what a layer shows in any format of `export`. A dialog has asked about overwriting."""
     from .workbench.link import link_of  # the workbench saves through this module
 
-    viewer = napari.current_viewer()
-    images = [each for each in (viewer.layers if viewer else ()) if isinstance(each, Image)]
-    require_writable(path, True, [each.source.path for each in images if each.source.path])
+    _protect_open_images(path)
     kind = kind_of(path)
     link = None if kind in ("labels", "outlines", "surfaces") else link_of(layer)
     if link is None:
-        scan = _scan_of_labels(layer, images)
+        scan = _scan_of_labels(layer)
         export(scan.pixels[..., 0], path, scan=scan, overwrite=True)
     elif kind == "result":
         save(_placed(link.result, layer), path, overwrite=True)
@@ -47,11 +53,29 @@ def save_layer(layer: Labels, path: PathLike) -> None:
         export(link.result, path, overwrite=True)
 
 
-def _scan_of_labels(layer: Labels, images: list[Image]) -> Scan:
+def _open_images() -> list[Image]:
+    viewer = napari.current_viewer()
+    return [each for each in (viewer.layers if viewer else ()) if isinstance(each, Image)]
+
+
+def _protect_open_images(path: PathLike) -> None:
+    require_writable(path, True, [each.source.path for each in _open_images() if each.source.path])
+
+
+def _is_ordinary(layer: Labels) -> bool:
+    """Tell whether napari's own writer should stay in charge: this one has nothing to add."""
+    if layer.ndim > 4:
+        return True
+    geometry = _scan_of_labels(layer).geometry
+    plain = not (geometry.unit or geometry.source) and set(geometry.spacing) == {1}
+    return plain and isinstance(layer.data, np.ndarray)
+
+
+def _scan_of_labels(layer: Labels) -> Scan:
     """Take the geometry from the layer or, if it was drawn by hand, from the image under it."""
     axes = axes_of(layer)
     scan = scan_of(layer, axes=axes if axes and "C" not in axes else "TZYX"[-layer.ndim :])
-    under = [each for each in images if GEOMETRY in each.metadata and lies_on(layer, each)]
+    under = [each for each in _open_images() if GEOMETRY in each.metadata and lies_on(layer, each)]
     if GEOMETRY in layer.metadata or not under or "C" in (axes_of(under[0]) or "C"):
         return scan
     return replace(scan, geometry=scan_of(under[0]).geometry)

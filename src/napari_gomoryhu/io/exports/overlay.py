@@ -26,8 +26,8 @@ def overlay(labels: Any, scan: Scan) -> Array:
         for i, n in enumerate(scan.shape)
     )
     plane, picture = np.asarray(labels[window]), _stretched(np.asarray(scan.pixels[window]))
-    grid = _square_pixels(plane.shape, np.r_[1, 1, np.abs(scale[shown])][-2:])
-    plane, picture = plane[grid], picture[grid]
+    rows, columns = _square_pixels(plane.shape, np.r_[1, 1, np.abs(scale[shown])][-2:])
+    plane, picture = (values.take(rows, 0).take(columns, 1) for values in (plane, picture))
 
     rim = np.zeros(plane.shape, bool)
     for values, marks in ((plane, rim), (plane.T, rim.T)):
@@ -40,7 +40,7 @@ def overlay(labels: Any, scan: Scan) -> Array:
 
 
 def write_overlay(path: Path, labels: Any, scan: Scan) -> None:
-    Image.fromarray(overlay(labels, scan)).save(path, quality=90, compress_level=3)
+    Image.fromarray(overlay(labels, scan)).save(path, quality=90, compress_level=1)
 
 
 def _stretched(pixels: Array) -> Array:
@@ -53,17 +53,17 @@ def _stretched(pixels: Array) -> Array:
         low, high = np.percentile(channel[finite], [0.1, 99.9]) if finite.any() else (0, 1)
         channel[...] = np.clip((np.where(finite, channel, low) - low) / ((high - low) or 1), 0, 1)
     if pixels.shape[-1] != 3:
-        values = values.mean(axis=-1, keepdims=True).repeat(3, axis=-1)
-    return np.round(255 * values).astype(np.uint8)
+        values = values.mean(axis=-1, keepdims=True)
+    return np.round(255 * values).astype(np.uint8).repeat(3 // values.shape[-1], axis=-1)
 
 
 def _square_pixels(shape: tuple[int, ...], steps: Array) -> tuple[Ints, ...]:
-    """Return the index that resamples a plane to square pixels, enlarging a small one."""
+    """Return the rows and columns that resample a plane to square pixels, enlarging a small one."""
     extent = steps * shape
     side = extent.max() / steps.min()
     side = min(side * np.ceil(_LEAST_SIDE / side), _GREATEST_SIDE)
     lengths = np.maximum(np.round(extent / extent.max() * side), 1).astype(int)
-    return np.ix_(*(np.arange(new) * old // new for old, new in zip(shape, lengths, strict=True)))
+    return tuple(np.arange(new) * old // new for old, new in zip(shape, lengths, strict=True))
 
 
 def _colours(labels: Ints) -> Array:

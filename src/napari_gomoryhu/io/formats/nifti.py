@@ -11,6 +11,7 @@ import nibabel
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
+from ...arrays import Array
 from ...limits import require_memory
 from ...scan import Geometry
 from .stored import UNNAMED, Stored, arranged, require_series
@@ -37,9 +38,7 @@ def read(path: Path, series: int, lazy: bool | None) -> Stored:
     scaled = (data.slope, data.inter) != (1, 0)
     size = math.prod(image.shape) * (8 if scaled else data.dtype.itemsize)
     require_memory(2 * size, f"An image of shape {image.shape}")
-    pixels, axes = np.asarray(data), ("XYZTC" + UNNAMED * 2)[: len(image.shape)]
-    if path.suffix.lower() == ".gz":
-        _verify_checksum(path)
+    pixels, axes = _voxels(path, type(image)), ("XYZTC" + UNNAMED * 2)[: len(image.shape)]
     if pixels.dtype.names:
         pixels, axes = structured_to_unstructured(pixels)[..., :3], axes + "C"
     sizes = nibabel.affines.voxel_sizes(affine)
@@ -90,11 +89,14 @@ def _place_by_spacing(image: Any, geometry: Geometry) -> None:
     image.header.set_xyzt_units({"m": "meter", "mm": "mm", "um": "micron"}.get(stated), "sec")
 
 
-def _verify_checksum(path: Path) -> None:
+def _voxels(path: Path, kind: Any) -> Array:
     """Read to the end: nibabel stops short of the checksum, and would return corrupt voxels."""
-    with gzip.open(path) as stream:
-        while stream.read(2**24):
+    with _quiet(), gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
+        files = kind.make_file_map({"image": stream})
+        voxels = np.asarray(kind.from_file_map(files, mmap=False).dataobj)
+        while stream.read(2**20):
             pass
+    return voxels
 
 
 @contextmanager

@@ -33,6 +33,7 @@ _OME_UNITS = {"um": "\u00b5m", "angstrom": "\u00c5", "inch": "in"}
 _ALPHA = (tifffile.EXTRASAMPLE.ASSOCALPHA, tifffile.EXTRASAMPLE.UNASSALPHA)
 _CLASSIC_BYTES = 2**32 - 2**28
 _FIRST_PRIVATE_TAG = 2**15
+_LABELS_MARK = "napari-gomoryhu labels"
 _TILE = 512
 
 
@@ -60,7 +61,7 @@ def read(path: Path, series: int, lazy: bool | None) -> Stored:
             axes,
             steps,
             unit,
-            {"ome": True} if tiff.is_ome else {},
+            {"ome": tiff.is_ome, "labels": page.software == _LABELS_MARK},
             len(tiff.series),
             _palette(page.colormap) if indexed else None,
         )
@@ -75,7 +76,7 @@ def write(path: Path, labels: Any, geometry: Geometry) -> None:
     named_ome = path.stem.lower().endswith(".ome")
     # ImageJ's format has no 32-bit integers, and holds the pixel size as a ratio of two.
     fits = labels.itemsize <= 2 and all(1e-5 < steps[axis] < 1e5 for axis in "YX")
-    ome = big or streamed or named_ome or not fits or "ome" in geometry.source
+    ome = big or streamed or named_ome or not fits or bool(geometry.source.get("ome"))
     options = (_ome_options if ome else _imagej_options)(steps, short_unit(geometry.unit))
     options["metadata"]["axes"] = axes
     with tifffile.TiffWriter(path, bigtiff=big, ome=ome, imagej=not ome) as tiff:
@@ -85,6 +86,7 @@ def write(path: Path, labels: Any, geometry: Geometry) -> None:
             dtype=labels.dtype,
             tile=(_TILE, _TILE) if streamed else None,
             photometric="minisblack",
+            software=_LABELS_MARK,
             compression="zlib",
             compressionargs={"level": 1},
             **options,
