@@ -14,9 +14,17 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import napari_gomoryhu as gh
-from napari_gomoryhu.cuts import rounds
+from napari_gomoryhu.cuts import builder, condensation, rounds
 
 seeds = st.integers(0, 2**32)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _every_step_even_on_tiny_graphs():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(builder, "_FEW_ARCS", 30)
+        patch.setattr(condensation, "_TOO_FEW_TO_COARSEN", 0)
+        yield
 
 
 def threshold_for(matrix, factor):

@@ -7,7 +7,8 @@ from ..graphs.forest import components
 from .network import Network
 
 # A pass costs a rebuild of the network, so it must remove at least this share of the vertices.
-_WORTH_CONDENSING, _WORTH_COARSENING = 0.03, 0.1
+_WORTHWHILE = 0.1
+_TOO_FEW_TO_COARSEN = 400
 
 
 def condense(
@@ -28,7 +29,7 @@ def condense(
                 moves[place[pinned]] = False
             movers = np.flatnonzero(moves).astype(np.int32)
             pairs = np.concatenate([pairs, np.stack([movers, network.ties.heaviest[movers]], 1)])
-        if len(pairs) <= _WORTH_CONDENSING * network.count:
+        if len(pairs) <= _WORTHWHILE * network.count:
             break
         group, count = components(network.count, pairs)
         network, place = network.merged(group, count), group.take(place)
@@ -41,11 +42,13 @@ def choose_hosts(network: Network) -> Ints | None:
     A terminal that meets the half rule is the guest of its heaviest neighbour, which keeps a
     minimum cut between any two hosts. A host never moves, since chains would make pieces large.
     """
+    if len(network.ends) <= _TOO_FEW_TO_COARSEN:
+        return None
     _, heaviest, leans = network.ties
     guests = np.flatnonzero(leans & network.terminal & network.terminal[heaviest])
     host = np.arange(network.count, dtype=np.int32)
     moved = _form_stars(guests, heaviest, np.zeros(network.count, bool), host)
-    return host if moved > _WORTH_COARSENING * np.count_nonzero(heaviest >= 0) else None
+    return host if moved > _WORTHWHILE * np.count_nonzero(heaviest >= 0) else None
 
 
 @kernel

@@ -12,7 +12,7 @@ from .solver import sink_side
 from .windows import BATCH, BATCH_ARCS, Problem, Windows, grow, judge, pose
 
 # Sources are taken a share at a time, so that later ones find allies among the earlier.
-_WAVES, _LEAST_WAVE = 12, 200
+_WAVES, _LEAST_WAVE = 12, 300
 # A round ends once its cuts' sides cover the network so many times. By then they divide it well,
 # so the remaining cuts are cheaper in the next round.
 _COVERINGS = 4

@@ -1,7 +1,7 @@
 """OME-Zarr images and labels (NGFF 0.4 and 0.5), and bare Zarr arrays. Always read lazily."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import dask.array as da
 import numpy as np
@@ -68,7 +68,7 @@ def write(path: Path, labels: Any, geometry: Geometry) -> None:
             chunks=tuple(np.minimum(chunks, level.shape).tolist()),
             chunk_key_encoding={"name": "v2", "separator": "/"},
         )
-        da.store(level.rechunk(array.chunks), array, lock=False, scheduler="threads")
+        da.store(level.rechunk(array.chunks), cast(Any, array), lock=False, scheduler="threads")
         transforms = [
             {"type": "scale", "scale": scale.tolist()},
             {"type": "translation", "translation": shift},
