@@ -3,10 +3,13 @@
 import numpy as np
 
 from ..arrays import Floats, Ints, kernel
+from .weights import arc_distances
 
 _ROUNDS = 4
-# Differences of about this many noise deviations are taken for edges.
-_EDGE = 2.0
+# In pure noise, differences of this many deviations are edges; the more signal, the fewer.
+_EDGE = 3.0
+# Once the noise is averaged away, a difference of this many former deviations is a likely border.
+_BORDER = 0.4
 _DEVIATIONS_PER_MEDIAN = 1.4826
 
 
@@ -30,12 +33,21 @@ def denoise(values: Floats, ends: Ints, closeness: Floats, noise: float) -> Floa
     if noise == 0 or not len(ends):
         return values
     degree = sum(np.bincount(end, closeness, len(values)) for end in ends.T)
+    edge = _EDGE * noise**2 / max(float(np.sqrt(values.var(axis=0, dtype=float).mean())), noise)
     rate, values = np.float32(1 / (1 + np.max(degree))), values.copy()
     for _ in range(_ROUNDS):
         pull = np.zeros_like(values)
-        _add_pull(values, ends, closeness, (_EDGE * noise) ** 2 * values.shape[1], pull)
+        _add_pull(values, ends, closeness, edge**2 * values.shape[1] + 1e-30, pull)
         values += rate * pull
     return values
+
+
+def likeness(values: Floats, ends: Ints, noise: float) -> Floats:
+    """Return for each arc 1 between equal denoised values, falling to 0 across an edge."""
+    if noise == 0:
+        return np.ones(len(ends), np.float32)
+    width = max(_BORDER * noise, 1e-9) * values.shape[1] ** 0.5
+    return 1 / (1 + np.square(arc_distances(ends, values) / width))
 
 
 @kernel

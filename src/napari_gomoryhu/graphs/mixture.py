@@ -11,7 +11,6 @@ from ..arrays import Floats, Ints
 _LEAST_VARIANCE = 0.004**2
 _BRIDGE_STEPS = 6
 _OUTLIER_DENSITY = 1e-3
-_POOLED = 0.5
 
 
 @dataclass(frozen=True)
@@ -95,8 +94,6 @@ class Mixture:
         scatter = (offsets * shares[:, :, None]).transpose(0, 2, 1) @ offsets
         covariances = np.tensordot(self.blend.T, scatter, 1) / (weights @ self.blend)[:, None, None]
         if len(weights) > count:
-            # A wide class could stand in for a bridge, so all lean towards one common width.
-            covariances += _POOLED * (scatter.sum(axis=0) / weights.sum() - covariances)
             bridges = weights[count:].reshape(-1, _BRIDGE_STEPS)
             bridges[...] = bridges.mean(axis=1, keepdims=True)
         covariances += _LEAST_VARIANCE * np.eye(channels)

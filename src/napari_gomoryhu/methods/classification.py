@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats, Ints
+from ..regions.measurements import millilitres_per_unit, spatial_steps
 from ..scan import Scan
 from ..settings.classify import ClassifySettings
-
-_MILLILITRES_PER_CUBE = {"m": 1e6, "cm": 1.0, "mm": 1e-3, "um": 1e-12, "µm": 1e-12, "nm": 1e-21}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,12 +50,9 @@ class Classification:
 
     def volumes(self) -> Floats:
         """Return the volume (in 2D, the area) of classes 1 to n, in the units of the spacing."""
-        geometry = self.scan.geometry
-        steps = [s for axis, s in zip(geometry.axes, geometry.spacing, strict=True) if axis != "T"]
-        return self.counts() * np.prod(steps, dtype=float)
+        return self.counts() * np.prod(spatial_steps(self.scan.geometry), dtype=float)
 
     def millilitres(self) -> Floats | None:
         """Return the volumes in millilitres, or `None` unless the scan is a calibrated volume."""
-        geometry = self.scan.geometry
-        factor = _MILLILITRES_PER_CUBE.get(geometry.unit or "")
-        return self.volumes() * factor if factor and set("ZYX") <= set(geometry.axes) else None
+        factor = millilitres_per_unit(self.scan.geometry)
+        return None if np.isnan(factor) else self.volumes() * factor

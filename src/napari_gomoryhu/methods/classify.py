@@ -9,7 +9,8 @@ from ..arrays import Array, Bools, Floats, Ints
 from ..cuts.expansion import Potts
 from ..graphs.arc_lists import inner_arcs
 from ..graphs.class_model import fit_classes
-from ..graphs.diffusion import denoise, noise_level
+from ..graphs.diffusion import denoise, likeness, noise_level
+from ..graphs.rounding import brief
 from ..graphs.survey import Levels, overview
 from ..progress import Progress, silent
 from ..scan import Frame, Scan
@@ -52,7 +53,7 @@ def classify(
     values = np.ascontiguousarray(levels.apply(column)[:, :, 0].T.clip(-1, 2))
     ends, closeness = _neighbours(scan, inside, settings.slicewise)
     if settings.noise is None:
-        settings = settings.filled(noise=noise_level(values, ends))
+        settings = settings.filled(noise=brief(noise_level(values, ends)))
     values = denoise(values, ends, closeness**2, settings.value("noise"))
 
     progress("Fitting the densities", 0.25)
@@ -62,11 +63,15 @@ def classify(
         values, zero, inside, settings.classes, settings.bias_degree, settings.partial_volume
     )
     settings = settings.filled(
-        potential=potts_potential(model.costs.argmin(axis=1), ends, settings.classes)
+        potential=brief(potts_potential(model.costs.argmin(axis=1), ends, settings.classes))
     )
 
     progress("Cutting", 0.5)
-    found = Potts(model.costs, ends, settings.value("potential") * closeness).minimize()
+    # The full potential everywhere would wear away sulci and thin white matter.
+    weights = (
+        settings.value("potential") * closeness * likeness(values, ends, settings.value("noise"))
+    )
+    found = Potts(model.costs, ends, weights).minimize()
     class_map = np.zeros(scan.shape, np.uint8)
     class_map[inside] = found + 1
     grey = model.levels * levels.span[0] + levels.low[0]

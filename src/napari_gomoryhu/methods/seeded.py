@@ -23,7 +23,9 @@ from .frames import read_options, require_room
 
 MAX_LABELS = 255
 _SMALL_IMAGE = 2**18
-_PATCHES = {2: 25_000, 3: 60_000}
+_PATCHES = {2: 40_000, 3: 100_000}
+# In a volume a border around the seeds alone is cheap, so intensity must pull harder.
+_REGIONAL_WEIGHT = {2: 0.01, 3: 0.3}
 # Even the strongest edge costs this much, so that a short border beats a ragged one.
 _LEAST_CAPACITY = 1e-3
 
@@ -88,7 +90,9 @@ class SeededCut:
             names, numbers = np.unique(marks[usable], return_inverse=True)
             _require_two_labels(names, f"{where} on unmasked, finite pixels")
             costs = graph.palette.costs(pixels[usable], numbers, len(names))
-            found = graph.cut(pixels[usable], numbers, costs * self.settings.regional_weight, names)
+            settings = self.settings.filled(regional_weight=_REGIONAL_WEIGHT[len(frame.shape)])
+            costs *= settings.value("regional_weight")
+            found = graph.cut(pixels[usable], numbers, costs, names)
             labels[window], seeded = found.reshape(labels[window].shape), True
         if not seeded:
             _require_two_labels(np.empty(0, int))

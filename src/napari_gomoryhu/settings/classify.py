@@ -35,9 +35,10 @@ class ClassifySettings(MethodSettings):
     noise: float | None = Field(
         None,
         ge=0,
+        le=10,
         title="Noise level",
-        description="Noise to remove first, as a fraction of the intensity range; 0 removes none. "
-        "Raising it averages across stronger edges.",
+        description="Noise to remove first, as a fraction of the intensity range. Raising it "
+        "averages across stronger edges. 0 removes none, and the potential then ignores edges.",
     )
     partial_volume: bool = Field(
         True,

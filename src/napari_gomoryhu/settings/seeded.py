@@ -10,8 +10,8 @@ from .base import MethodSettings
 class SeededSettings(MethodSettings):
     """Settings of `seeded_cut`. Each one left at `None` is chosen from the image."""
 
-    regional_weight: float = Field(
-        0.05,
+    regional_weight: float | None = Field(
+        None,
         ge=0,
         le=1000,
         title="Regional weight",
