@@ -3,14 +3,17 @@ from contextlib import suppress
 import numpy as np
 import pytest
 from hierarchies import Promises, random_edit, random_result
+from napari.components import ViewerModel
 from numpy.testing import assert_array_equal
 
 import napari_gomoryhu as gh
+from napari_gomoryhu.widgets.workbench import Workbench
 
 
 @pytest.mark.parametrize("seed", range(2))
-def test_no_edit_is_lost_in_a_random_session(viewer, dock, qtbot, tmp_path, seed):
-    rng, bench, path = np.random.default_rng(seed), dock("Dendrogram"), tmp_path / "a.gomoryhu"
+def test_no_edit_is_lost_in_a_random_session(qtbot, tmp_path, seed):
+    rng, viewer, path = np.random.default_rng(seed), ViewerModel(), tmp_path / "a.gomoryhu"
+    qtbot.addWidget(bench := Workbench(viewer))
     result, done, undone = random_result(rng), [Promises()], []
 
     def add():

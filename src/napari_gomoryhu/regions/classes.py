@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Array, Ints
 from ..scan import Geometry
-from .measurements import Pieces, millilitres_per_unit, size_columns
+from .measurements import Pieces, size_columns, units_per_millilitre
 from .steps import CLASS, PRUNED, State
 
 
@@ -47,5 +47,5 @@ def class_columns(
         "value": np.repeat(np.arange(1, count + 1), frames),
         **({"frame": np.tile(np.arange(frames), count)} if timed else {}),
         **sizes,
-        "millilitres": sizes["size"] * millilitres_per_unit(geometry),
+        "millilitres": sizes["size"] / units_per_millilitre(geometry),
     }

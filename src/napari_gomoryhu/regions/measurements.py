@@ -45,8 +45,8 @@ class Pieces:
         for sign, owner in ((1, leaves), (-1, leaf_of_node[read_pixels(node, pixels, scan.shape)])):
             key, group = np.unique(owner.astype(np.int64) * frames + frame, return_inverse=True)
             t = dots.merged(group, len(key))
-            signed = (sign * x for x in (t.size, t.position, t.intensity, t.features))
-            tables.append(RegionTable(*signed, t.low, t.high))  # type: ignore[call-arg]
+            signed = sign * t.size, sign * t.position, sign * t.intensity, sign * t.features
+            tables.append(RegionTable(*signed, t.low, t.high))
             keys.append(key)
         return cls(RegionTable.concatenate(tables), *np.divmod(np.concatenate(keys), frames))
 
@@ -99,14 +99,14 @@ def spatial_steps(geometry: Geometry) -> list[float]:
     return [step for axis, step in zip(geometry.axes, geometry.spacing, strict=True) if axis != "T"]
 
 
-def millilitres_per_unit(geometry: Geometry) -> float:
+def units_per_millilitre(geometry: Geometry) -> float:
     """Return NaN unless the grid is a volume in a known unit of length."""
     if not (geometry.unit and geometry.unit.isalpha()) or len(spatial_steps(geometry)) != 3:
         return np.nan
     import pint
 
     try:
-        return float(pint.Quantity(1, geometry.unit).m_as("cm")) ** 3
+        return float(f"{pint.Quantity(1, 'cm').m_as(geometry.unit) ** 3:.12g}")
     except pint.PintError:
         return np.nan
 
@@ -116,9 +116,9 @@ def describe_size(pixels: int, geometry: Geometry) -> str:
     steps = spatial_steps(geometry)
     if geometry.unit is None:
         return f"{pixels:,} {'voxels' if len(steps) == 3 else 'px'}"
-    size, millilitres = pixels * np.prod(steps), millilitres_per_unit(geometry)
-    if size * millilitres >= 1e-3:
-        return f"{size * millilitres:,.{2 if size * millilitres >= 1 else 3}f} ml"
+    size = pixels * np.prod(steps)
+    if (millilitres := size / units_per_millilitre(geometry)) >= 1e-3:
+        return f"{millilitres:,.{2 if millilitres >= 1 else 3}f} ml"
     return f"{size:.5g} {geometry.unit}{('', '', '²', '³')[len(steps)]}"
 
 

@@ -91,7 +91,7 @@ class ClusterWidget(RunDock):
         self.columns.reset_choices()
         if not (names := self.columns.value or self.columns.choices):
             raise ValueError(f"{layer.name} has no numeric features. Cluster it by coordinates.")
-        return {name: layer.features[name].to_numpy(float, copy=True) for name in names}
+        return {str(name): layer.features[name].to_numpy(float, copy=True) for name in names}
 
     def _choose_source(self) -> None:
         self.columns.reset_choices()

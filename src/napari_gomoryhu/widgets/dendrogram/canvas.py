@@ -37,7 +37,8 @@ class Canvas(QWidget):
         super().__init__()
         self.tree: Layout | None = None
         self.view = np.array([[0.0, 1.0], [0.0, 1.0]])
-        self.k, self.label_of_leaf = 0, np.zeros(1, np.int32)
+        self.k = 0
+        self.label_of_leaf: Ints = np.zeros(1, np.int32)
         self.colours: Colours = lambda labels: np.ones((len(labels), 4))
         self.lit: Bools | None = None
         self.placeholder = ""
@@ -151,7 +152,7 @@ class Canvas(QWidget):
         joint = np.where(sketch.above < 0, x, x[sketch.above])
         width = 2 if sketch.tips * 6 < self.plot.width() else 1
         for i in np.argsort(lit, kind="stable"):
-            painter.setPen(QPen(colours[i], width + 2 * lit[i]))
+            painter.setPen(QPen(colours[i], width + 2 * int(lit[i])))
             corners = (x[i], y[i]), (x[i], top[i]), (joint[i], top[i])
             painter.drawPolyline(QPolygonF([QPointF(*corner) for corner in corners]))
 

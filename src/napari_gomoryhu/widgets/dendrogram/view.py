@@ -27,7 +27,7 @@ class Dendrogram(Canvas):
         super().__init__()
         self.setMouseTracking(True)
         self._pressed: QPointF | None = None
-        self._grabbed = np.zeros(2)
+        self._grabbed: Floats = np.zeros(2)
         self._gesture = ""
 
     def run_at(self, point: QPointF) -> slice | None:

@@ -40,7 +40,10 @@ def prune_branch(session: Session, cut: int) -> str:
 def assign(session: Session, name: str | None, labels: Sequence[int]) -> str:
     if name is None:
         raise ValueError("Choose a class first, under Classes.")
-    session.edits.assign(name, *_some(labels))
+    before = session.edits.state.class_name(int(session.leaves(_some(labels)).argmax()))
+    session.edits.assign(name, *labels)
+    if len(labels) == 1 and before not in ("", name):
+        return f"Moved region {labels[0]} from {before} to {name}. If it holds both, raise K."
     return f"Put {_named(labels)} in {name}."
 
 

@@ -30,7 +30,7 @@ from .table import compact
 
 _TISSUES = ("grey matter", "white matter", "ventricle", "lesion")
 # Okabe and Ito's palette, which readers with any colour vision can tell apart.
-_PALETTE = ("#e69f00", "#56b4e9", "#009e73", "#d55e00", "#cc79a7", "#0072b2", "#f0e442")
+_PALETTE = ("#cc79a7", "#56b4e9", "#009e73", "#d55e00", "#e69f00", "#0072b2", "#f0e442")
 
 
 class ClassesPage(QWidget):
@@ -54,7 +54,8 @@ class ClassesPage(QWidget):
         header.hide()
         compact(self.list)
         self.list.clicked.connect(self.chosen)
-        self.new = QLineEdit(placeholderText="New class")
+        self.new = QLineEdit()
+        self.new.setPlaceholderText("New class")
         self.new.returnPressed.connect(self._add)
         self.suggest = QCheckBox("Suggest the rest")
         self.suggest.setToolTip(
@@ -153,7 +154,7 @@ class ClassesPage(QWidget):
                 colormap=CyclicLabelColormap(colors=["transparent", *_PALETTE]),
                 metadata={GEOMETRY: result.scan.geometry},
                 multiscale=host.multiscale,
-                opacity=0.6,
+                opacity=0.5,
             )
         elif self._drawn is not state:
             self.map.layer.data = layer_data(result, class_of_leaf(state), host)

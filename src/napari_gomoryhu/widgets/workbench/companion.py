@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from napari.layers import Labels
 from qtpy.QtCore import QTimer
 
 from ..layers import placement
@@ -17,7 +18,8 @@ def add_beside(viewer: Any, host: Any, kind: Any, data: Any, name: str, **option
     """Add a layer where `host` lies, and leave the selection alone so that its keys still work."""
     layer = kind(data, name=name, **placement_of(host), **options)
     selected = list(viewer.layers.selection)
-    viewer.layers.append(layer)
+    solid = isinstance(layer, Labels)  # it goes under the outlines
+    viewer.layers.insert(viewer.layers.index(host) + 1 if solid else len(viewer.layers), layer)
     viewer.layers.selection = selected
     return layer
 

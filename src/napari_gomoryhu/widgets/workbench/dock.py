@@ -21,6 +21,7 @@ from qtpy.QtWidgets import (
 )
 
 from ...regions.classes import class_of_leaf
+from ..canvas import guard_removals
 from ..dendrogram import TreePanel
 from ..dendrogram.panel import add_action
 from ..forms import wrapped
@@ -55,7 +56,7 @@ class Workbench(QWidget):
 
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__()
-        self.viewer: Any = inspect.unwrap(napari_viewer)  # type: ignore[arg-type]
+        self.viewer: Any = inspect.unwrap(napari_viewer)
         self.tools: Tools | None = None
         self.buttons: dict[str, QPushButton] = {}
         self._folder = Path.cwd()
@@ -105,6 +106,7 @@ class Workbench(QWidget):
             self._follower.stop()
             self._follow(None)
         elif event.type() == QEvent.Type.Show:
+            guard_removals(self.viewer, self)
             self._follower.start()
         return super().event(event)
 
@@ -167,7 +169,7 @@ class Workbench(QWidget):
         return button
 
     def _follow(self, session: Session | None) -> None:
-        self.tools = session and Tools(session, self.classes.current)
+        self.tools = Tools(session, self.classes.current) if session else None
         self.dendrogram.placeholder = _NO_REGIONS if session else _NO_RESULT
         for button in self.buttons.values():
             button.setEnabled(session is not None)
@@ -185,7 +187,7 @@ class Workbench(QWidget):
             session.complained.connect(self.status.complain)
             session.lit.connect(self.tree.light)
             session.picked.connect(self._show_selection)
-        self.tree.follow(session and session.result, session and session.colours)
+        self.tree.follow(*((session.result, session.colours) if session else (None, None)))
         self.regions.follow(session)
         self.classes.follow(session)
         self.status.say(HINTS["Select"] if session else "")
@@ -254,4 +256,4 @@ class Workbench(QWidget):
             self.classes.accept()
             code = session.edits.classes.index(name) + 1
             labels = session.labels_in(class_of_leaf(session.edits.state) == code)
-        return add_surface(session, labels)
+        return add_surface(session, labels, self.classes.map and self.classes.map.layer)

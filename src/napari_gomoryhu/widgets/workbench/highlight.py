@@ -58,7 +58,7 @@ class Highlight(Companion):
 
     def _crosses(self, points: Ints, axes: list[int]) -> Floats:
         arms = np.eye(self.host.ndim)[axes] * 5 * self._screen_pixel
-        segments = points[:, None, None] + np.stack([-arms, arms], axis=1)
+        segments: Any = points[:, None, None] + np.stack([-arms, arms], axis=1)
         return segments.reshape(-1, 2, self.host.ndim)
 
     def _draw(self, segments: Floats) -> None:

@@ -35,7 +35,9 @@ class Session(QObject):
         self._pinned: tuple[Mask | None, Ints] | None = None
         self._lookup: tuple[Any, int, Ints] | None = None
         self._stale = False
-        self._quiet = QTimer(self, singleShot=True, interval=_QUIET_MS)
+        self._quiet = QTimer(self)
+        self._quiet.setSingleShot(True)
+        self._quiet.setInterval(_QUIET_MS)
         self._quiet.timeout.connect(self._settle)
 
     @property

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from napari.layers import Surface
+from napari.layers import Labels, Surface
 
 from ...arrays import Bools, Floats, Ints
 from ...regions.meshes import mesh
@@ -14,7 +14,7 @@ from .session import Session
 _BYTES_PER_VOXEL = 16
 
 
-def add_surface(session: Session, labels: Sequence[int]) -> str:
+def add_surface(session: Session, labels: Sequence[int], class_map: Labels | None) -> str:
     """Add one layer with the regions in their own colours, and turn to the 3D view."""
     if not labels:
         raise ValueError("Select the regions first, or choose a class that has some.")
@@ -30,7 +30,10 @@ def add_surface(session: Session, labels: Sequence[int]) -> str:
     name = f"{host.name} surface"
     layer = add_beside(viewer, host, Surface, data, name, vertex_colors=colours, shading="smooth")
     if isinstance(host.data, np.ndarray):  # the 3D view would compute all of a lazy layer
+        for solid in (host, class_map or host):
+            solid.visible = False
         viewer.dims.ndisplay = 3
+        return f"Added {layer.name}, and hid the labels that would cover it."
     return f"Added {layer.name}."
 
 

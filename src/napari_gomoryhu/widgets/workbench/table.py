@@ -77,7 +77,7 @@ class RegionsView(QTableView):
         self.selectionModel().selectionChanged.connect(self._select)  # type: ignore[union-attr]
 
     def follow(self, session: Session | None) -> None:
-        self.session, self.table.colours = session, session and session.colours
+        self.session, self.table.colours = session, session.colours if session else None
         if session is not None:
             session.settled.connect(self.refresh)
             session.picked.connect(self._mark_selection)
@@ -109,7 +109,8 @@ class RegionsView(QTableView):
     def _select(self) -> None:
         if self.session is None or self._marking:
             return
-        ranges, labels = self.selectionModel().selection(), self.table.columns["label"]  # type: ignore[union-attr]
+        ranges: Any = self.selectionModel().selection()  # type: ignore[union-attr]
+        labels = self.table.columns["label"]
         chosen = [x for rows in ranges for x in labels[rows.top() : rows.bottom() + 1].tolist()]
         self._marking = True
         try:
