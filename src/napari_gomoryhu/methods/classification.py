@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..regions.measurements import millilitres_per_unit, spatial_steps
+from ..regions.measurements import spatial_steps, units_per_millilitre
 from ..scan import Scan
 from ..settings.classify import ClassifySettings
 
@@ -54,5 +54,5 @@ class Classification:
 
     def millilitres(self) -> Floats | None:
         """Return the volumes in millilitres, or `None` unless the scan is a calibrated volume."""
-        factor = millilitres_per_unit(self.scan.geometry)
-        return None if np.isnan(factor) else self.volumes() * factor
+        factor = units_per_millilitre(self.scan.geometry)
+        return None if np.isnan(factor) else self.volumes() / factor
