@@ -63,3 +63,15 @@ def test_no_order_of_actions_crashes_hangs_or_leaks(viewer, dock, discs, click, 
     assert viewer.layers[1].metadata[RESULT].scan.shape == (64, 96)
     ours = {process.pid for process in set(psutil.Process().children()) - others}
     assert ours <= {WORKER.child.process.pid, WORKER.child.guard.pid}
+
+
+def test_the_worker_ends_with_the_last_widget(viewer, dock, wait, monkeypatch):
+    monkeypatch.setattr(WORKER, "_holders", set())
+    first, last = dock("G-LEGION"), dock("Scribbles")
+    wait(lambda: first.warming is last.warming is None and WORKER.child)
+    child = WORKER.child
+    viewer.window.remove_dock_widget(first)
+    assert not child.stopped
+    viewer.window.remove_dock_widget(last)
+    wait(lambda: WORKER.child is None)
+    assert None not in (child.process.returncode, child.guard.returncode)

@@ -1,7 +1,7 @@
 """Keep napari from crashing when a layer is removed.
 
-napari 0.10 sends its pending OpenGL commands as it removes a layer, to whichever context is current.
-After any repaint that is Qt's own, and with Mesa the next draw can be a segmentation fault.
+As napari 0.10 removes a layer, it sends its pending OpenGL commands to the current context. That
+is usually Qt's and not the canvas's, and with Mesa the next draw can then be a segmentation fault.
 """
 
 import weakref
@@ -32,4 +32,4 @@ def guard_removals(viewer: ViewerModel, docked: QWidget) -> None:
             if current := alive():
                 current.makeCurrent()
 
-    viewer.layers.events.removed.connect(make_current, position="first")
+    viewer.layers.events.removing.connect(make_current)

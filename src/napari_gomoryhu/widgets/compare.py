@@ -54,7 +54,7 @@ class CompareWidget(ImageDock):
             raise ValueError("Tick at least one method.")
         truth = given.values_of(self.truth.value)
         job = Job(partial(tasks.compare, given.scan, truth, chosen, slicewise=self.slicewise.value))
-        about = f"{given.layer.name} against {self.truth.value.name}."
+        about = f"Scores on {given.layer.name}, against {self.truth.value.name}."
         job.returned.connect(partial(self._tabulate, about))
         return self.bind(job, given)
 

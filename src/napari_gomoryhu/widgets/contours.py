@@ -4,6 +4,7 @@ napari takes about 0.3 ms over each shape. So the outlines vanish the moment the
 change, and once things are quiet they are traced in a thread and handed over a few at a time.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -14,7 +15,7 @@ from napari.components import ViewerModel
 from napari.layers import Labels, Layer, Shapes
 from qtpy.QtCore import QTimer
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats
 from ..regions.contours import trace
 from . import layers
 
@@ -49,8 +50,7 @@ def hide(layer: Layer) -> None:
 
 def warm_up() -> None:
     """Load the kernels of tracing and of napari's shapes. It may be called from any thread."""
-    rings, _ = _rings(np.eye(3, dtype=np.int32))
-    Shapes().add_paths(rings)
+    Shapes().add_paths([polygon.outer for polygon in trace(np.eye(3, dtype=np.int32))[1]])
 
 
 class Outlines:
@@ -124,25 +124,25 @@ class Outlines:
         data, dims = layers.levels_of(self.labels)[0], self.viewer.dims
         plane = layers.displayed_axes(self.labels, dims)
         whole, state = self._slice(), self._state()
-        in_view = layers.shrunk(layers.visible_window(self.labels, dims), _MAX_PIXELS)
-        small = np.prod([span.stop - span.start for span in whole]) <= _MAX_PIXELS
-        for window in [whole] * bool(small) + [in_view] * (in_view != whole):
+        found = None
+        for window in (whole, tuple(layers.visible_window(self.labels, dims))):
             shape = [window[axis].stop - window[axis].start for axis in plane]
-            tracing = _TRACER.submit(_rings, data[window].reshape(shape))
-            while not tracing.done():
-                yield
-            rings, owners = tracing.result()
-            if fits := len(rings) <= _MAX_RINGS and sum(map(len, rings)) <= _MAX_POINTS:
-                break
-        self._cropped = window != whole or not fits
-        self._rename(" (too many: zoom in)" if not fits else " (in view)" * self._cropped)
+            if math.prod(shape) <= _MAX_PIXELS:
+                tracing = _TRACER.submit(_rings, data[window], shape)
+                while not tracing.done():
+                    yield
+                if found := tracing.result():
+                    break
+        rings, owners = found or ([], [])
+        self._cropped = window is not whole
+        self._rename(" (in view)" * self._cropped if found else " (too many: zoom in)")
         self._set(data=[])
         yield
         corner = np.array([span.start for span in window], float)
-        for batch in _batches(rings if fits else []):
+        for batch in _batches(rings):
             self._add([corner + ring @ np.eye(len(corner))[plane] for ring in batch], max(shape))
             yield
-        self._set(features={"label": owners[: self.shapes.nshapes]}, visible=True)
+        self._set(features={"label": np.array(owners, int)}, visible=True)
         self._drawn = state
 
     def _slice(self) -> tuple[slice, ...]:
@@ -231,16 +231,15 @@ class Outlines:
             self._writing = before
 
 
-def _rings(plane: Any) -> tuple[list[Floats], Ints]:
-    """Return every ring of a slice, and the label that each one bounds."""
-    plane = np.array(plane)
-    found = [
-        (ring, label)
-        for label, polygons in trace(plane).items()
-        for polygon in polygons
-        for ring in (polygon.outer, *polygon.holes)
-    ]
-    return [ring for ring, _ in found], np.array([label for _, label in found], int)
+def _rings(plane: Any, shape: Sequence[int]) -> tuple[list[Floats], list[int]] | None:
+    """Return every ring of a slice and the label that each bounds, unless they are too many."""
+    rings, owners = [], []
+    for label, polygons in trace(np.array(plane).reshape(shape)).items():
+        for polygon in polygons:
+            rings += [polygon.outer, *polygon.holes]
+            owners += [label] * (1 + len(polygon.holes))
+    fits = len(rings) <= _MAX_RINGS and sum(map(len, rings)) <= _MAX_POINTS
+    return (rings, owners) if fits else None
 
 
 def _batches(rings: Sequence[Floats]) -> Iterator[Sequence[Floats]]:

@@ -15,6 +15,7 @@ from qtpy.QtWidgets import (
     QProgressBar,
     QPushButton,
     QScrollArea,
+    QSizePolicy,
     QVBoxLayout,
     QWidget,
 )
@@ -74,8 +75,8 @@ class RunDock(QWidget):
 
         self._page = QWidget()
         self._form = QVBoxLayout(self._page)
-        self._form.setContentsMargins(0, 0, 0, 0)
-        self._form.setSpacing(2)
+        self._form.setContentsMargins(0, 0, 2, 0)
+        self._form.setSpacing(3)
         self._form.addStretch()
         scroll = _Scroll()
         scroll.setWidget(self._page)
@@ -85,10 +86,12 @@ class RunDock(QWidget):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(6, 4, 6, 4)
         layout.setSpacing(4)
-        layout.addWidget(scroll)
+        scroll.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
+        layout.addWidget(scroll, 1)
         layout.addLayout(self.buttons)
         layout.addWidget(self.bar)
         layout.addWidget(self.status)
+        layout.addStretch()
         self.setMinimumWidth(_WIDTH)
 
     @property
@@ -250,7 +253,7 @@ class _Scroll(QScrollArea):
         return QSize(0, min(self.sizeHint().height(), _TALLEST_FORM))
 
     def sizeHint(self) -> QSize:
-        return self.widget().sizeHint()  # type: ignore[union-attr]
+        return self.widget().sizeHint() + QSize(0, 2 * self.frameWidth())  # type: ignore[union-attr]
 
     def eventFilter(self, watched: Any, event: Any) -> bool:
         if event.type() == QEvent.Type.LayoutRequest:

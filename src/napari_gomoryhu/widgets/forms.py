@@ -10,6 +10,7 @@ from magicgui.widgets import CheckBox, ComboBox, Container, LineEdit, Widget
 from napari.components import ViewerModel
 from napari.layers import Layer
 from pydantic.fields import FieldInfo
+from qtpy.QtCore import QSize
 from qtpy.QtWidgets import QComboBox, QLabel, QWidget
 from superqt import QCollapsible
 
@@ -134,8 +135,13 @@ def align_labels(form: QWidget) -> None:
 
 def folded(title: str, content: Container) -> QCollapsible:
     """Put rows under a heading that starts closed."""
-    fold: Any = QCollapsible(title)
+    fold: Any = QCollapsible(f"▸ {title}")
+    heading = fold.toggleButton()
+    heading.setIconSize(QSize(0, 0))  # its own arrows are black on napari's dark theme
+    heading.toggled.connect(lambda open_: heading.setText(f"{'▾' if open_ else '▸'} {title}"))
+    heading.setStyleSheet("text-align: left; border: none; background: none; padding: 3px 0")
     fold.setDuration(0)
+    fold.layout().setSpacing(0)
     fold.layout().setContentsMargins(0, 0, 0, 0)
     fold.addWidget(content.native)
     return fold

@@ -15,11 +15,13 @@ from napari.utils.colormaps import label_colormap
 from qtpy.QtWidgets import QApplication, QMenu, QPushButton
 
 from ..methods.registry import METHODS
+from ..segmentation import Segmentation
 from ..settings.base import MethodSettings
 from . import contours, layers, replay
 from .child import tasks
 from .dock import Steps
 from .forms import SettingsForm, folded, rows, wrapped
+from .levels import layer_data
 from .source import ImageDock, Input
 from .worker import Job
 
@@ -121,7 +123,7 @@ class MethodDock(ImageDock):
 
     def _publish(self, given: Input, value: tuple[tasks.Outcome, Any]) -> Steps:
         outcome, data = value
-        result, nested = outcome.result, hasattr(outcome.result, "hierarchy")
+        result, nested = outcome.result, isinstance(outcome.result, Segmentation)
         self._make_way(given)
         yield
         if outcome.edges is not None:
@@ -198,7 +200,9 @@ class LegionWidget(MethodDock):
 
 def _with_labels(outcome: tasks.Outcome) -> tuple[tasks.Outcome, Any]:
     result = outcome.result
-    return outcome, result.labels() if hasattr(result, "labels") else result
+    if isinstance(result, Segmentation):
+        return outcome, layer_data(result)
+    return outcome, result if isinstance(result, np.ndarray) else result.labels()
 
 
 def _rehearse_display(outcome: tasks.Outcome) -> None:

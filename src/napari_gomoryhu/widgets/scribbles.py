@@ -121,7 +121,7 @@ class ScribbleWidget(ImageDock):
             (scribbles.events.set_data, self._redrawn),
         ]
         for layer in (given.layer, *given.others, *given.maps.values()):
-            names = ["data", "scale", "affine", *["paint"] * isinstance(layer, Labels)]
+            names = ["data", "scale", "affine", *["paint", "set_data"] * isinstance(layer, Labels)]
             self._watched += [(getattr(layer.events, name), self._inputs_changed) for name in names]
         for event, callback in self._watched:
             event.connect(callback)

@@ -64,7 +64,7 @@ class Input:
             data,
             name=f"{self.layer.name} {what}",
             metadata={layers.GEOMETRY: self.scan.geometry, **metadata},
-            multiscale=False,
+            multiscale=isinstance(data, list),
             opacity=0.5,
             **self.placement(),
         )

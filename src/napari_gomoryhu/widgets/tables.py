@@ -36,7 +36,9 @@ class FigureTable(QTableWidget):
         across: Any = self.horizontalHeader()
         down: Any = self.verticalHeader()
         bar: Any = self.horizontalScrollBar()
-        across.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        texts = [text for line in self._lines for text in line[1:]]
+        across.setMinimumSectionSize(max(map(self.fontMetrics().horizontalAdvance, texts)) + 14)
+        across.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         down.setDefaultSectionSize(self.fontMetrics().height() + 6)
         self.show()
         self.setFixedHeight(
@@ -56,4 +58,6 @@ def _text(value: Any) -> str:
         return value
     if np.isnan(value):
         return "-"
-    return f"{value:.0f}" if abs(value) >= 1000 else f"{value:.3g}"
+    if value == round(value) or abs(value) >= 1000:
+        return f"{value:.0f}"
+    return f"{value:.3f}" if 0.001 <= abs(value) < 1 else f"{value:.4g}"
