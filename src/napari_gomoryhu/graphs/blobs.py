@@ -1,21 +1,24 @@
 """The typical size and contrast of bright blobs, from the peaks of a scale space (Lindeberg)."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..arrays import Floats
 from .morphology import dilate
+from .sections import Sections, dark_roughness
 from .smoothing import smooth
 
 _RATIO = 2**0.5
 _FLAT = (1.0, 1.0)
 # A disc of unit contrast gives this difference of Gaussians at its own scale.
 _DISC_RESPONSE = 0.25
-# The contrast that white noise lends a blob has a deviation of about 0.75 / radius.
-_SIGNIFICANT = 6.0
+# Contrast times radius reaches about 7 deviations of white noise by chance, or 2 grey levels.
+_SIGNIFICANT, _STRAY_LEVELS = 10.0, 2.5
 _ROUNDING = 1e-3
+# Blurred noise has less contrast than this many times its roughness, and nearly normal moments.
+_ABOVE_MOTTLE, _SKEWNESS, _KURTOSIS = 15.0, 0.1, 2.8
 # Beyond both this radius and this share of the image, a blob is uneven lighting.
 _LARGE_RADIUS, _LARGE_SHARE = 48.0, 1 / 6
 
@@ -26,19 +29,42 @@ class Blob:
     contrast: float
 
 
-def typical_blob(planes: Sequence[Floats], noise: float, ndim: int) -> Blob | None:
-    """Return the median blob in sections of an image, or None if there is only white `noise`.
+def typical_blob(sections: Sections, ndim: int) -> Blob | None:
+    """Return the median blob in sections of an image, or None if there is only noise.
 
     Blobs count by their volume and contrast, so specks and texture count for little.
     """
-    found = [peaks for plane in planes for peaks in _peaks(plane)]
+    found = [peaks for plane in sections.planes for peaks in _peaks(plane)]
     radius, contrast = np.concatenate([np.empty((2, 0)), *found], axis=1)
-    clear = contrast * radius > _SIGNIFICANT * noise + _ROUNDING
+    chance = max(_SIGNIFICANT * sections.noise(), _STRAY_LEVELS * _grey_level(sections))
+    clear = contrast * radius > chance
     if not clear.any():
         return None
     radius, contrast = radius[clear], contrast[clear]
     mass = contrast * radius**ndim
-    return Blob(_weighted_median(radius, mass * contrast), _weighted_median(contrast, mass))
+    blob = Blob(_weighted_median(radius, mass * contrast**0.5), _weighted_median(contrast, mass))
+    return None if _is_mottle(sections, blob) else blob
+
+
+def _grey_level(sections: Sections) -> float:
+    """Return the least difference between grey values, such as one photon."""
+    steps = [np.diff(np.unique(plane)).min(initial=np.inf) for plane in sections.planes]
+    return max(float(min(steps, default=0.0)), _ROUNDING)
+
+
+def _is_mottle(sections: Sections, blob: Blob) -> bool:
+    """Recognise blurred noise: it is rough even between its blobs, and normally distributed."""
+    planes = [smooth(plane, blob.radius / 3, _FLAT) for plane in sections.planes]
+    roughness = dark_roughness(planes, sections.inside, max(round(blob.radius / 2), 2), 0.2)
+    if blob.contrast > _ABOVE_MOTTLE * roughness:
+        return False
+    details = [
+        (plane - smooth(plane, blob.radius, _FLAT))[inside]
+        for plane, inside in zip(planes, sections.inside, strict=True)
+    ]
+    detail = np.concatenate(details, dtype=float)
+    variance, skew, tails = (np.mean(detail**power) for power in (2, 3, 4))
+    return bool(abs(skew) < _SKEWNESS * variance**1.5 and tails > _KURTOSIS * variance**2)
 
 
 def _weighted_median(values: Floats, weights: Floats) -> float:

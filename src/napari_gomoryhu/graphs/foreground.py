@@ -25,7 +25,8 @@ _CLEAR = 18.0
 _OUTLINE = 0.4
 # Nothing is foreground below this share of the typical contrast, or this many times the noise.
 _FAINTEST, _NOISE_FLOOR = 0.15, 3.0
-# The background's own structure counts as noise, up to this share of the typical contrast.
+# The background's own structure counts as noise. In a crowded field that is mostly the objects'
+# doing, so the estimate stops at this share of their contrast.
 _CLUTTER = 0.15
 # What stands in when an image shows no blobs at all.
 _NO_BLOB = Blob(radius=8.0, contrast=1.0)
@@ -58,14 +59,13 @@ class Foreground:
         stain, inside = Stain.of(sample, invert), sample.inside()
         grey = stain.read(sample, inside)
         sections = Sections.of(frame, stain, grey, stride, 2**22)
-        noise = sections.noise()
-        blob = typical_blob(sections.planes, noise, grey.ndim) or _NO_BLOB
+        blob = typical_blob(sections, grey.ndim) or _NO_BLOB
         diameter = diameter or round(2 * blob.radius * sections.pitch, 1)
         typical = replace(
             blob, radius=min(diameter / 2, float(np.multiply(frame.shape, frame.step).max()))
         )
         if scale is None:
-            scale = _scale_for(typical, noise, frame.step)
+            scale = _scale_for(typical, sections.noise(), frame.step)
         binned = Surface.binned(grey, inside, stride, frame.step, typical.radius / 2)
         background = binned.beneath(_WIDEST * typical.radius, typical.contrast)
         fitted = cls(stain, background, typical, scale, 0.0)
@@ -110,7 +110,7 @@ class Foreground:
         signals = list(map(self.signal, blocks, inside))
         clutter = deviation(np.concatenate([-signal[signal < 0] for signal in signals]))
         noise = dark_roughness(signals, inside, lag=int(3 * self.scale) + 2, share=0.5)
-        return max(noise, min(clutter, _CLUTTER * self.typical.contrast))
+        return min(max(noise, clutter), _CLUTTER * self.typical.contrast)
 
 
 def _scale_for(typical: Blob, noise: float, step: tuple[float, ...]) -> float:

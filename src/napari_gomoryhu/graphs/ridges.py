@@ -66,8 +66,8 @@ class Ridges:
         grey = stain.read(sample, inside)
         sections = Sections.of(frame, stain, grey, stride, 2**19)
         spacing, span = _spacing_and_span(sections)
-        diameter = diameter or round(spacing * sections.pitch, 1)
-        # The grain belongs to the image, so a size given by the user does not change it.
+        estimate = round(spacing * sections.pitch, 1)
+        diameter = diameter or estimate
         lag = int(np.clip(round(spacing / 5), 4, 12))
         noise, rough = (dark_roughness(sections.planes, sections.inside, n, 0.25) for n in (2, lag))
         texture = np.sqrt(max(rough**2 - noise**2, 0)) / span
@@ -78,7 +78,8 @@ class Ridges:
 
         binned = Surface.binned(grey, inside, stride, frame.step, spacing / 3)
         floor, mean = binned.beneath(2 * spacing, span).values, binned.smoothed(spacing).values
-        clutter = float(np.interp(texture, _TEXTURED, (0, 1)))
+        # If the user says that cells are smaller, the texture is partly their walls.
+        clutter = float(np.interp(texture, _TEXTURED, (0, 1))) * min(diameter / estimate, 1) ** 3
         background = replace(binned, values=floor + _FROM_MEAN * clutter * (mean - floor))
         blocks = survey.patches(frame, 2**18)
         fitted = cls(stain, background, diameter, scale, _apparent_step(blocks, stain), clutter)

@@ -16,10 +16,13 @@ from .nodes import Nodes, comparable
 from .ordering import side_sums
 
 # A neck is cut if it is narrower than this share of the smaller lobe.
-_NECK = 0.8
+_NECK = 0.87
 # That share grows by these powers of the lobe's relative diameter, up to a limit, and of the ratio
 # of the two lobes' brightness.
 _SIZE_POWER, _LARGE, _LEVEL_POWER = 0.3, 1.25, 0.5
+# Within a mottled lobe the minimum cut finds the darkest way, so it is weighed against this power
+# of the lobe's mean conductance.
+_TEXTURE_POWER = 2.0
 # An object is doubtful below these shares of the typical contrast and diameter, or this multiple
 # of the faintest signal.
 _DIM, SMALL, _FAINT = 0.25, 0.3, 1.3
@@ -71,7 +74,7 @@ class Necks:
     def _necks(self, flows: Floats, sides: Floats) -> Floats:
         lobe = sides[np.arange(len(sides)), sides[..., _SIZE].argmin(axis=1)]
         diameter = self._diameter(lobe[:, _SIZE])
-        width = self._width(flows * lobe[:, _SIZE] / lobe[:, _CONDUCTANCE])
+        width = self._width(flows * (lobe[:, _SIZE] / lobe[:, _CONDUCTANCE]) ** _TEXTURE_POWER)
         level = np.maximum(sides[..., _SIGNAL] / sides[..., _SIZE], self.floor)
         allowed = _NECK * np.minimum(diameter / self.diameter, _LARGE) ** _SIZE_POWER
         allowed *= (level.max(axis=1) / level.min(axis=1)) ** _LEVEL_POWER
