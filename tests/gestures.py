@@ -57,7 +57,7 @@ class Hand:
 
     def at(self, pixel):
         camera, dims = self.viewer.scene.camera, self.viewer.dims
-        offset = np.take(self.layer.data_to_world(pixel), dims.displayed)
+        offset = np.take(self.layer.data_to_world(pixel), np.subtract(dims.displayed, dims.ndim))
         offset = (offset - camera.center[-dims.ndisplay :]) * camera.zoom
         if dims.ndisplay == 3:
             up, ahead = np.array(camera.up_direction), np.array(camera.view_direction)

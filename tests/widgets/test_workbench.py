@@ -6,11 +6,11 @@ import dask.array as da
 import numpy as np
 import pytest
 import tifffile
-from gestures import CONTROL, SHIFT, Hand, branch, drag, hover
+from gestures import CONTROL, LEFT, SHIFT, Hand, branch, drag, hover, send
 from hierarchies import build, stripes
 from napari.layers import Surface, Vectors
 from numpy.testing import assert_allclose, assert_array_equal
-from qtpy.QtCore import QPoint, QPointF, Qt
+from qtpy.QtCore import QEvent, QPoint, QPointF, Qt
 from qtpy.QtWidgets import QFileDialog
 
 import napari_gomoryhu as gh
@@ -89,6 +89,7 @@ def test_image_tree_and_table_are_linked(viewer, bench, hand, qtbot):
     assert np.flatnonzero(bench.dendrogram.lit).tolist() == [3, 5]
     assert bench.status.text() == "Region 3: 800 px, mean 40, cut flow 0.000251"
     hover(bench.dendrogram, branch(bench.dendrogram, 4))
+    qtbot.wait(200)
     assert outline(viewer) == [[-0.5, 19.5], [39.5, 29.5]]
     drag(bench.dendrogram, branch(bench.dendrogram, 6))
     assert bench.session.selection == [2]
@@ -150,6 +151,15 @@ def test_part_divides_a_region_that_the_tree_does_not(bench, hand, use):
     assert hand.layer.data[[5, 34], COLUMN[6]].tolist() == [6, 7]
 
 
+def test_a_double_click_is_two_edits_and_no_zoom(viewer, bench, hand, use):
+    bench.tree.set_k(1)
+    use("Split")
+    zoom = viewer.scene.camera.zoom
+    hand.click(AT[3])
+    send(hand.canvas, QEvent.Type.MouseButtonDblClick, hand.at(AT[3]), LEFT, LEFT)
+    assert (row(hand.layer), viewer.scene.camera.zoom) == ([0, 1, 1, 3, 3, 2, 2], zoom)
+
+
 def test_a_branch_is_pruned_from_its_menu(bench, hand):
     view = bench.dendrogram
     middle = (branch(view, 3).x() + branch(view, 5).x()) / 2
@@ -189,6 +199,15 @@ def test_a_layer_made_at_another_k_is_not_taken_for_paint(viewer, bench):
     result = stripes(3)
     viewer.add_labels(result.labels(5), metadata={"gomoryhu": result})
     assert (result.k, len(result.edits)) == (5, 0)
+
+
+def test_a_duplicated_layer_is_left_as_it_was(viewer, bench, hand):
+    data, options, _ = hand.layer.as_layer_data_tuple()
+    twin = viewer.add_labels(data.copy(), **options)
+    viewer.layers.selection.active = hand.layer
+    bench.tree.set_k(1)
+    viewer.layers.selection.active = twin
+    assert (max(row(hand.layer)), max(row(twin)), len(bench.session.edits)) == (1, 3, 0)
 
 
 def test_layers_may_be_renamed_switched_and_deleted_at_any_time(viewer, bench, hand, use, qtbot):
@@ -274,8 +293,10 @@ def test_saving_keeps_k_edits_and_history(bench, hand, export):
 def test_picking_and_surfaces_in_3d(viewer, bench, show, use):
     leaf = np.zeros((20, 30, 40), int)
     leaf[4:9, 5:15, 5:15], leaf[12:18, 18:28, 25:35] = 1, 2
+    viewer.add_image(np.zeros((2, 2, 2, 2)), rgb=False, visible=False)
     hand = show(build(leaf, [0, 0, 0]), scale=(2, 1, 1))
-    viewer.dims.set_current_step(0, 6)
+    viewer.reset_view()
+    viewer.dims.set_point(1, 12)
     hand.click((6, 10, 10))
     assert bench.session.selection == [1]
     viewer.dims.ndisplay = 3

@@ -20,6 +20,7 @@ Colours: TypeAlias = Callable[[Ints], Floats]
 ACCENT = QColor("#f5862b")  # legible on both themes
 _COLUMN_PIXELS = 2.5
 _PICTURE_SCALE = 3
+_LUMINANCE, _LEAST_CONTRAST = np.array([0.3, 0.59, 0.11]), 0.18
 
 
 class Canvas(QWidget):
@@ -115,6 +116,14 @@ class Canvas(QWidget):
         colour.setAlphaF(opacity)
         return colour
 
+    def _legible(self, rgb: Floats) -> list[QColor]:
+        """Shade the colours that are nearly as light, or as dark, as the background."""
+        ink = np.array(self._ink().getRgbF()[:3])
+        paper = np.array(self.palette().window().color().getRgbF()[:3])
+        faint = np.abs((rgb - paper) @ _LUMINANCE) < _LEAST_CONTRAST
+        rgb = np.where(faint[:, None], 0.7 * rgb + 0.3 * ink, rgb)
+        return [QColor.fromRgbF(*colour) for colour in rgb.tolist()]
+
     def _draw_axis(self, painter: QPainter, tree: Layout) -> None:
         plot, line = self.plot, self.fontMetrics().height()
         low, high = tree.exponents(self.view[1])
@@ -138,7 +147,7 @@ class Canvas(QWidget):
         sketch, order = self.sketch(tree), tree.branches.order
         starts, stops = sketch.start[: sketch.tips], sketch.stop[: sketch.tips]
         labels = sketch.agreed(self.label_of_leaf[order[starts]], mixed=-1)
-        colours = [QColor.fromRgbF(*rgba[:3]) for rgba in self.colours(labels.clip(0)).tolist()]
+        colours = self._legible(self.colours(labels.clip(0))[:, :3])
         for branch in np.flatnonzero(labels <= 0):
             colours[branch] = self._ink(0.55 if labels[branch] else 0.25)
         lit = np.zeros(len(labels), int)

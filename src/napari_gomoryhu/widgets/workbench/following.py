@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from .link import link_of, result_of
+from ..layers import RESULT
+from .link import link_all, result_of
 from .session import Session
 
 
@@ -40,6 +41,7 @@ class Follower:
         layers, session = self.viewer.layers, self.session
         if self._switching or not self._links:
             return
+        link_all(layers)
         candidates = [layers.selection.active, session and session.layer, *reversed(layers)]
         layer = next((x for x in candidates if x in layers and result_of(x) is not None), None)
         if (layer, result_of(layer)) == (
@@ -60,7 +62,7 @@ class Follower:
         self.endings.append(lambda: event.disconnect(callback))
 
     def _begin(self, layer: Any) -> Session:
-        session = Session(self.viewer, layer, link_of(layer).result)  # type: ignore[union-attr]
+        session = Session(self.viewer, layer, layer.metadata[RESULT])
         dims, camera = self.viewer.dims.events, self.viewer.scene.camera.events
         for event in (dims.point, dims.order, dims.ndisplay, camera.zoom, camera.center):
             self.watch(event, session.view_moved)

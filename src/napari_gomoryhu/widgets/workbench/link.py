@@ -25,8 +25,20 @@ def link_of(layer: Layer) -> "Link | None":
     """Return the link of a layer that shows a result, making it if need be."""
     if (result := result_of(layer)) is None:
         return None
-    links = (each for each in result.edits.watchers if isinstance(each, Link))
-    return next((link for link in links if link.layer == layer), None) or Link(layer, result)
+    return _links(result).get(layer) or Link(layer, result)
+
+
+def link_all(layers: Sequence[Layer]) -> None:
+    """Link each layer that shows a result. A duplicate of a layer gets a result of its own."""
+    for layer in layers:
+        if (result := result_of(layer)) is not None and layer not in (linked := _links(result)):
+            if any(other in layers and result_of(other) is result for other in linked):
+                layer.metadata = {**layer.metadata, RESULT: result.copy()}
+            link_of(layer)
+
+
+def _links(result: Segmentation) -> dict[Layer, "Link"]:
+    return {each.layer: each for each in result.edits.watchers if isinstance(each, Link)}
 
 
 class Link:

@@ -15,11 +15,14 @@ Point: TypeAlias = tuple[int, ...]
 def point_at(layer: Any, dims: Dims, event: Any) -> Point | None:
     """Return the pixel under the mouse. In 3D, it is the nearest one that is in a region."""
     data, axes = levels_of(layer)[0], displayed_axes(layer, dims)
-    if len(axes) < 3:
+    if len(axes) < dims.ndisplay:  # a flat layer, seen at an angle
+        return None
+    if len(axes) == 2:
         point = np.floor(np.asarray(layer.world_to_data(event.position)) + 0.5).astype(int)
         return tuple(point.tolist()) if np.all((point >= 0) & (point < data.shape)) else None
     shown = [axis - dims.ndim + layer.ndim for axis in event.dims_displayed]
-    near, far = layer.get_ray_intersections(event.position, event.view_direction, shown)
+    origin, direction = event.position[-layer.ndim :], event.view_direction[-layer.ndim :]
+    near, far = layer.get_ray_intersections(origin, direction, shown)
     if near is None or far is None:
         return None
     ray = line(near, far, 2).clip(0, np.subtract(data.shape, 1))

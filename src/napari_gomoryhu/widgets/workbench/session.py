@@ -129,7 +129,6 @@ class Session(QObject):
 
     def view_moved(self) -> None:
         if self.highlight.layer is not None:
-            self._hovered = None
             self._quiet.start()
 
     def close(self) -> None:
