@@ -8,8 +8,9 @@ from scipy import ndimage
 from ..arrays import Bools, Floats, Ints
 
 _BINS_PER_AXIS = {1: 64, 2: 32, 3: 16}
-# The share of a label's pixels that may look like none of its seeds.
-_UNSEEN = 0.02
+# A few seeds show only part of an object: these shares of its pixels may look only roughly like
+# them, or not at all.
+_WIDE, _UNSEEN = 0.3, 0.01
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,9 @@ class Palette:
         """Return minus the log of each bin's frequency among the pixels of each label."""
         table = np.bincount(labels * self.size + self.bin[pixels], minlength=count * self.size)
         seen = table.reshape(count, *self.shape).astype(float)
-        seen = ndimage.gaussian_filter(seen, (0, *(1,) * len(self.shape))).reshape(count, -1)
-        seen /= seen.sum(axis=1, keepdims=True)
-        return -np.log((1 - _UNSEEN) * seen + _UNSEEN / self.size).T
+        density = np.full((count, self.size), _UNSEEN / self.size)
+        for share, width in ((1 - _WIDE - _UNSEEN, 1.0), (_WIDE, self.shape[0] / 6)):
+            blurred = ndimage.gaussian_filter(seen, (0, *(width,) * len(self.shape)))
+            blurred = blurred.reshape(count, -1)
+            density += share * blurred / blurred.sum(axis=1, keepdims=True)
+        return -np.log(density).T

@@ -25,7 +25,7 @@ MAX_LABELS = 255
 _SMALL_IMAGE = 2**18
 _PATCHES = {2: 40_000, 3: 100_000}
 # In a volume a border around the seeds alone is cheap, so intensity must pull harder.
-_REGIONAL_WEIGHT = {2: 0.01, 3: 0.3}
+_REGIONAL_WEIGHT = {2: 0.003, 3: 0.4}
 # Even the strongest edge costs this much, so that a short border beats a ragged one.
 _LEAST_CAPACITY = 1e-3
 
