@@ -111,5 +111,8 @@ def test_a_mask_may_lack_time_or_span_channels_and_later_paint_does_not_reach_it
     np.testing.assert_array_equal(scan.maps["mask"], np.eye(6, 7))
 
 
-def test_a_window_shrinks_about_its_centre_and_keeps_short_sides():
-    assert shrunk([slice(0, 2), slice(100, 200)], 20) == (slice(0, 2), slice(145, 155))
+def test_a_window_shrinks_around_a_point_and_keeps_short_sides():
+    assert shrunk([slice(0, 2), slice(100, 200)], 20, np.array([0, 120])) == (
+        slice(0, 2),
+        slice(115, 125),
+    )

@@ -84,6 +84,14 @@ def test_a_preview_covers_what_is_in_view_and_replaces_the_last(viewer, widget, 
     assert np.mean((preview.data > 0) == (under > 100)) > 0.95
 
 
+def test_a_preview_of_a_movie_takes_a_slab_of_the_current_time(viewer, widget, discs, run):
+    viewer.add_image(np.broadcast_to(discs[0], (2, 3, 30, 64, 96)), axis_labels="ctzyx", name="a")
+    viewer.dims.current_step = (0, 2, 20, 0, 0)
+    run(widget, widget.preview_button)
+    preview = viewer.layers["a preview"]
+    assert (preview.data.shape, *preview.translate) == ((1, 17, 64, 96), 2, 12, 0, 0)
+
+
 def test_a_result_goes_to_the_image_it_was_started_on(viewer, widget, discs, click, wait):
     first = viewer.add_image(discs[0], translate=(7, 7))
     click(widget.run_button)

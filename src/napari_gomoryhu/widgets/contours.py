@@ -219,7 +219,7 @@ class Outlines:
 
     def _add(self, paths: list[Floats], side: int) -> None:
         with self._own_change():
-            width = max(0.4, side / 600)  # about a pixel on screen, when all of it is in view
+            width = np.clip(side / 600, 0.4, 1.2).item()  # seen whole, yet fine when zoomed in
             self.shapes.add_paths(paths, edge_width=width, edge_color="white")
 
     @contextmanager

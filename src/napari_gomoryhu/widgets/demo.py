@@ -27,6 +27,7 @@ def open_demo(viewer: Any) -> Any:
     _, widget = viewer.window.add_plugin_dock_widget(_PLUGIN, "Segment")
     widget.form["preset"].value = "nuclei"
     widget.run()
+    widget.job.finished.connect(viewer.fit_to_view)  # the dock has narrowed the canvas by then
     return widget
 
 

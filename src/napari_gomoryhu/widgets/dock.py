@@ -29,7 +29,7 @@ Steps: TypeAlias = Iterator[None]
 """Work in the window's thread that yields wherever the window may have a turn."""
 
 _WIDTH = 340
-_TALLEST_FORM = 230
+_TALLEST_FORM = 170
 _STEP_MS = 15
 _STARTING = "Starting"
 _WARMING = "Getting ready. The very first time, this compiles for some seconds."
@@ -93,6 +93,8 @@ class RunDock(QWidget):
         layout.addWidget(self.status)
         layout.addStretch()
         self.setMinimumWidth(_WIDTH)
+        # Otherwise napari pads the dock, at the cost of the form.
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
 
     @property
     def busy(self) -> bool:

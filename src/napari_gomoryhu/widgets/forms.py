@@ -138,7 +138,7 @@ def folded(title: str, content: Container) -> QCollapsible:
     fold: Any = QCollapsible(f"▸ {title}")
     heading = fold.toggleButton()
     heading.setIconSize(QSize(0, 0))  # its own arrows are black on napari's dark theme
-    heading.toggled.connect(lambda open_: heading.setText(f"{'▾' if open_ else '▸'} {title}"))
+    fold.toggled.connect(lambda open_: heading.setText(f"{'▾' if open_ else '▸'} {title}"))
     heading.setStyleSheet("text-align: left; border: none; background: none; padding: 3px 0")
     fold.setDuration(0)
     fold.layout().setSpacing(0)

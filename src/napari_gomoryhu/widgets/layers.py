@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from napari.components import Dims
+from napari.components import Dims, ViewerModel
 from napari.layers import Labels, Layer
 from napari.utils.transforms import CompositeAffine
 
@@ -160,13 +160,20 @@ def displayed_axes(layer: Layer, dims: Dims) -> list[int]:
     return sorted(own[-dims.ndisplay :])
 
 
-def shrunk(window: Sequence[slice], pixels: int) -> tuple[slice, ...]:
-    """Cut a window down about its centre, longest sides first, to at most so many pixels."""
-    lengths = np.array([span.stop - span.start for span in window])
-    kept = lengths
+def centre_of_view(layer: Layer, viewer: ViewerModel, level: int = 0) -> Floats:
+    """Return the point of a level that lies in the middle of the screen."""
+    point, shown = np.array(viewer.dims.point), list(viewer.dims.displayed)
+    point[shown] = viewer.scene.camera.center[-len(shown) :]
+    return (np.array(layer.world_to_data(point)) + 0.5) / _factors(layer, level)
+
+
+def shrunk(window: Sequence[slice], pixels: int, centre: Floats) -> tuple[slice, ...]:
+    """Cut a window down around a point, longest sides first, to at most so many pixels."""
+    low, high = np.array([(span.start, span.stop) for span in window]).T
+    kept = high - low
     while np.prod(kept, dtype=float) > pixels:
         kept = np.minimum(kept, int(0.95 * kept.max()))
-    starts = [span.start for span in window] + (lengths - kept) // 2
+    starts = np.clip(centre - kept / 2, low, high - kept).astype(int)
     return tuple(map(slice, starts.tolist(), (starts + kept).tolist()))
 
 

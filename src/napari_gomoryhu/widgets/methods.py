@@ -11,7 +11,6 @@ import numpy as np
 from magicgui.widgets import CheckBox
 from napari.components import ViewerModel
 from napari.layers import Labels, Layer
-from napari.utils.colormaps import label_colormap
 from qtpy.QtWidgets import QApplication, QMenu, QPushButton
 
 from ..methods.registry import METHODS
@@ -206,9 +205,8 @@ def _with_labels(outcome: tasks.Outcome) -> tuple[tasks.Outcome, Any]:
 
 
 def _rehearse_display(outcome: tasks.Outcome) -> None:
-    """Load the kernels and modules that this process needs to show a result."""
+    """Load the kernels that this process needs to show a result."""
     _with_labels(outcome)
-    label_colormap()
     contours.warm_up()
 
 

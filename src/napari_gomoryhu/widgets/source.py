@@ -52,7 +52,9 @@ class Input:
             thin = span.stop - span.start == 1 and axis not in ("TZ" if slicewise else "T")
             depth = _PREVIEW_DEPTH * thin
             window.append(slice(max(span.start - depth, 0), min(span.stop + depth, length)))
-        crop = layers.shrunk(window, _PREVIEW_PIXELS)
+        # Of a chunked layer, napari reports whole chunks as visible.
+        centre = layers.centre_of_view(self.layer, viewer, self.level)
+        crop = layers.shrunk(window, _PREVIEW_PIXELS, centre[[a != "C" for a in self.axes]])
         maps = {name: values[crop] for name, values in self.scan.maps.items()}
         scan = Scan(self.scan.pixels[crop], geometry, maps)
         return replace(self, scan=scan, corner=tuple(span.start for span in crop))
