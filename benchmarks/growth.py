@@ -8,6 +8,7 @@ image; the `memory` topic measures whole processes.
 import multiprocessing
 import time
 import tracemalloc
+import warnings
 from collections.abc import Callable, Iterator
 from math import inf, isqrt
 from pathlib import Path
@@ -67,10 +68,13 @@ def ratios(method: str, pixels: int) -> Iterator[tuple[str, tuple[float, float]]
                     yield shape, job.get(CAP_SECONDS)
             except multiprocessing.TimeoutError:
                 yield shape, (inf, inf)
+            except ValueError:
+                continue  # refused, as three classes are in a checkerboard of two levels
 
 
 def _growth(method: str, shape: str, pixels: int) -> tuple[float, float]:
     small, large = (SHAPES[shape](isqrt(count)) for count in (pixels, 10 * pixels))
+    warnings.simplefilter("ignore", UserWarning)  # such as of empty classes in noise
     run_method(method, small)
     return (
         _cpu_seconds(method, large) / _cpu_seconds(method, small),
