@@ -53,7 +53,11 @@ class Surface:
         """Return the background under bright objects that are narrower than twice `window`."""
         window = max(window, 2 * min(self.spacing))
         scale, spacing = window / 3, self.spacing
-        floor = smooth(-closing(-self.values, window, spacing), scale, spacing)
+        # An opening levels off towards the frame's edges, so the overall slope comes off first.
+        slope = np.zeros_like(self.values)
+        for _ in range(3):
+            slope += _plane(-closing(slope - self.values, window, spacing))
+        floor = slope + smooth(-closing(slope - self.values, window, spacing), scale, spacing)
         # An opening runs along the troughs of the noise, so refit to the cells close to it.
         for _ in range(3):
             excess = self.values - floor
@@ -78,6 +82,16 @@ class Surface:
             values = values.take(index, axis)
             values += slopes
         return values
+
+
+def _plane(values: Floats) -> Floats:
+    """Return the least-squares slope of a grid of values, as a plane through 0 at its centre."""
+    plane = np.zeros_like(values)
+    for index in np.indices(values.shape, sparse=True):
+        offset = index - index.mean()
+        if offset.size > 1:
+            plane += offset * np.mean(values * offset) / np.mean(offset**2)
+    return plane
 
 
 def _cell_sums(values: Floats | Bools, cell: Sequence[int]) -> Floats:

@@ -23,6 +23,10 @@ _TEXTURE_SCALE = 0.22
 _TEXTURED, _FROM_MEAN = (0.06, 0.11), 0.75
 # Heights above this share count by their ratio, so that a faint ridge in a clean image shows.
 _KNEE = 0.2
+# A floor that varies by less than this share of the ridges is the cells' doing, not the light's.
+_EVEN = 0.04
+# The floor is sought among averages over this share of a cell.
+_CELL = 1 / 6
 _LOW, _HIGH = 0.1, 0.95
 
 
@@ -76,10 +80,12 @@ class Ridges:
             needed = np.hypot(for_noise, _TEXTURE_SCALE * texture * spacing)
             scale = round(float(np.clip(needed, _FINEST_SCALE, 16)), 2)
 
-        binned = Surface.binned(grey, inside, stride, frame.step, spacing / 3)
+        binned = Surface.binned(grey, inside, stride, frame.step, spacing * _CELL)
         floor, mean = binned.beneath(2 * spacing, span).values, binned.smoothed(spacing).values
         # If the user says that cells are smaller, the texture is partly their walls.
         clutter = float(np.interp(texture, _TEXTURED, (0, 1))) * min(diameter / estimate, 1) ** 3
+        if floor.std() < _EVEN * span:
+            floor = np.full_like(floor, floor.mean())
         background = replace(binned, values=floor + _FROM_MEAN * clutter * (mean - floor))
         blocks = survey.patches(frame, 2**18)
         fitted = cls(stain, background, diameter, scale, _apparent_step(blocks, stain), clutter)
@@ -143,9 +149,11 @@ def _spacing_and_span(sections: Sections) -> tuple[float, float]:
     """Return the diameter of a disc with the cells' mean chord, and the height of the ridges."""
     details = [smooth(p, 1.0, (1, 1)) - ndimage.uniform_filter(p, 65) for p in sections.planes]
     span = _range([d[known] for d, known in zip(details, sections.inside, strict=True)])[1]
+    # That smoothing leaves about half of the noise measured between neighbours.
+    foot = max(span / 5, 1.5 * sections.noise())
     length = crossings = 0
     for detail, known in zip(details, sections.inside, strict=True):
-        cell = (detail < span / 5) & known
+        cell = (detail < foot) & known
         length += 2 * int(cell.sum())
         crossings += sum(int(np.diff(cell, axis=a, prepend=False).sum()) for a in range(2))
     return max(4 / np.pi * length / max(crossings / 2, 1), 2.0), span

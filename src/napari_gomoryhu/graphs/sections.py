@@ -11,6 +11,7 @@ from .morphology import without_spikes
 from .survey import Levels, patches
 
 _PLANES = 4
+_TAIL = 0.01
 _BRIGHTEST = 1e6
 
 
@@ -23,7 +24,8 @@ class Stain:
 
     @classmethod
     def of(cls, sample: Frame, invert: bool) -> "Stain":
-        return cls(Levels.of(sample, shared=True), invert)
+        """Span the sample's values, but for a tail long enough to hold its hot pixels."""
+        return cls(Levels.of(sample, _TAIL, shared=True), invert)
 
     def read(self, block: Frame, inside: Bools) -> Floats:
         """Return the channels' mean without hot or dead pixels, and 0 outside. Reach: 1."""

@@ -17,12 +17,15 @@ from ...regions.ordering import side_sums, without_fragments
 from ...scan import Frame
 from ...settings.segment import Settings
 from ..recipe import Fields
+from ..stages import unit_map
 
 # Heights, on the relief's scale of 0 inside cells to 1 on a clear ridge.
 _SIGMA = 0.03
-# The default partition cuts walls from the first height in clean cells, to the second in cluttered
-# ones. Noise adds this many times its own deviation.
-_LOWEST_WALL, _HIGHEST_WALL, _CLEAR = 0.03, 0.53, 1.6
+# The default partition cuts walls of this height, plus so many deviations of the noise. Chance
+# raises a line far more often than a whole surface, so both depend on the dimension.
+_LOWEST_WALL, _CLEAR = {2: 0.12, 3: 0.045}, {2: 1.6, 3: 0.8}
+# In cluttered cells it takes a wall this high.
+_HIGHEST_WALL = 0.53
 # The share of a cell's own mean relief that is taken off the wall around it.
 _INTERIOR = 0.5
 # Flows are divided by this power of the smaller cell's cross-section.
@@ -41,10 +44,9 @@ class Membranes:
         self._ridges = ridges = Ridges.fit(
             frame, settings.invert, settings.object_size, settings.scale
         )
-        self._wall_ndim = len(frame.shape) - 1
-        # Noise seldom raises a whole surface as high as it raises a line.
-        noise = _CLEAR * ridges.roughness / self._wall_ndim
-        self._wall = min(_LOWEST_WALL + noise + _HIGHEST_WALL * ridges.clutter, _HIGHEST_WALL)
+        self._ndim = ndim = len(frame.shape)
+        clean = _LOWEST_WALL[ndim] + _CLEAR[ndim] * ridges.roughness
+        self._wall = min(clean + _HIGHEST_WALL * ridges.clutter, _HIGHEST_WALL)
         self._tilt_scale = min(_TILT_SCALE * ridges.diameter, 4.0)
         speck = np.clip(_SPECK * ridges.diameter / np.array(frame.step), 1, frame.shape)
         settings = settings.filled(sigma=_SIGMA, vertices="basins", order="salience")
@@ -60,6 +62,8 @@ class Membranes:
     def fields(self, block: Frame) -> Fields:
         inside = block.inside()
         relief = self._ridges.relief(block, inside)
+        if "boundary" in block.maps:
+            relief += unit_map(block, "boundary") * (_HIGHEST_WALL * self.settings.prior_weight)
         conductance = np.exp(-np.clip(relief / self.settings.value("sigma"), 0, _STEEPEST))
         tilted = relief + _TILT * smooth(relief, self._tilt_scale, self._ridges.step, inside)
         return Fields(grid.on_faces(np.minimum, conductance), inside, tilted, relief[..., None])
@@ -73,7 +77,7 @@ class Membranes:
 
     def _critical_flows(self, sides: Floats, step: tuple[float, ...]) -> Floats:
         """Return what a wall that is just worth cutting would let through, for each cut."""
-        width = (sides[..., 0].min(axis=1) * np.prod(step)) ** (1 / len(step))
+        width = (sides[..., 0].min(axis=1) * np.prod(step)) ** (1 / self._ndim)
         interior = (sides[..., 1] / sides[..., 0]).max(axis=1)
         smallness = np.log(np.maximum(_SMALL * self._ridges.diameter / width, 1))
         wall = self._wall + _INTERIOR * interior + _SMALL_PENALTY * smallness
@@ -81,7 +85,7 @@ class Membranes:
         return self._section(width) * np.exp(-decay)
 
     def _section(self, width: Floats) -> Floats:
-        return width ** (_SECTION_POWER * self._wall_ndim)
+        return width ** (_SECTION_POWER * (self._ndim - 1))
 
     def _free_flow(self, settings: Settings) -> float:
         """Return a flow so large that it shows two vertices to be in one cell."""

@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+from phantoms import matches, tissue, walled
+from scipy import ndimage
+
+import napari_gomoryhu as gh
+
+TRUTH = tissue((128, 160), 32)
+
+
+def cells(image, **options):
+    return gh.segment(image, "membranes", **options)
+
+
+@pytest.mark.parametrize("noise", [0, 6, 30])
+@pytest.mark.parametrize("side", [20, 32, 64])
+def test_the_default_partition_is_the_cells(side, noise):
+    truth = tissue((4 * side, 5 * side), side)
+    result = cells(walled(truth, noise))
+    assert matches(result.labels(), truth, 0.8)
+    assert result.settings.object_size == pytest.approx(side, rel=0.35)
+
+
+@pytest.mark.parametrize("spacing", [(1, 1, 1), (2, 1, 1)])
+def test_cells_are_found_in_a_volume(spacing):
+    truth = tissue(tuple(np.floor_divide((48, 48, 72), spacing)), 24, spacing)
+    assert matches(cells(walled(truth), spacing=spacing).labels(), truth)
+
+
+def test_uneven_light_and_hot_pixels_change_no_cell():
+    image = (walled(TRUTH) + 100) * np.linspace(0.5, 1, TRUTH.shape[1])
+    image[np.random.default_rng(1).random(image.shape) < 0.004] = 60_000
+    assert matches(cells(image).labels(), TRUTH)
+
+
+def test_a_pinhole_is_cut_before_a_wide_gap():
+    image = np.zeros((40, 120))
+    image[:, 39:42] = image[:, 79:82] = 1
+    image[14:26, 39:42] = image[19:22, 79:82] = 0
+    labels = cells(ndimage.gaussian_filter(image, 0.5)).labels(k=2)
+    assert labels[5, 20] == labels[5, 60] != labels[5, 100]
+
+
+def test_organelles_raise_the_wall_that_is_needed():
+    grain = ndimage.gaussian_filter(np.random.default_rng(1).normal(size=TRUTH.shape), 1.5)
+    image = walled(TRUTH, 2) + 9 * grain / grain.std()
+    assert matches(cells(image).labels(), TRUTH)
+
+
+def test_a_boundary_map_adds_a_wall():
+    merged = np.where(TRUTH[48, 48] == TRUTH, TRUTH[48, 80], TRUTH)
+    image, boundary = walled(merged), np.clip((walled(TRUTH, 0) - 20) / 80, 0, 1)
+    assert cells(image).labels().max() == TRUTH.max() - 1
+    assert matches(cells(image, boundary=boundary).labels(), TRUTH)
+
+
+def test_single_pixels_as_vertices_find_the_same_cells():
+    result = cells(walled(TRUTH), vertices="pixels")
+    assert result.tree.node_count > 2000
+    assert matches(result.labels(), TRUTH)
+
+
+def test_own_vertices_are_gathered_into_cells():
+    halves = 2 * TRUTH + (np.arange(TRUTH.shape[1]) // 16 % 2)
+    assert matches(cells(walled(TRUTH), vertices=halves).labels(), TRUTH, 0.9)
+
+
+def test_larger_sizes_give_fewer_regions():
+    image = walled(TRUTH)
+    assert cells(image, object_size=400).labels().max() < TRUTH.max() / 2
+    result = cells(image, min_size=1500)
+    assert np.bincount(result.labels(k=result.max_k).ravel())[1:].min() >= 1500
