@@ -1,5 +1,6 @@
 import csv
 import gc
+import weakref
 from dataclasses import replace
 
 import dask.array as da
@@ -11,6 +12,7 @@ from hierarchies import build, stripes
 from napari.layers import Surface, Vectors
 from numpy.testing import assert_allclose, assert_array_equal
 from qtpy.QtCore import QEvent, QPoint, QPointF, Qt
+from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QFileDialog
 
 import napari_gomoryhu as gh
@@ -229,6 +231,18 @@ def test_layers_may_be_renamed_switched_and_deleted_at_any_time(viewer, bench, h
     qtbot.wait(200)
     assert (bench.session, list(viewer.layers)) == (None, [])
     assert not bench.buttons["Save"].isEnabled()
+
+
+def test_a_deleted_result_is_let_go(viewer, bench, use, wait):
+    result = weakref.ref(add(viewer, stripes()).metadata["gomoryhu"])
+    use("Split")
+    bench.session.edits.assign("a", 1)
+    bench.session.select([1])
+    wait(lambda: len(viewer.layers) == 3)
+    viewer.layers.clear()
+    QTest.qWait(50)
+    gc.collect()
+    assert result() is None
 
 
 def test_closing_the_dock_leaves_the_viewer_as_it_was(viewer, dock, wait):

@@ -36,16 +36,19 @@ class Canvas(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.tree: Layout | None = None
         self.view = np.array([[0.0, 1.0], [0.0, 1.0]])
         self.k = 0
         self.label_of_leaf: Ints = np.zeros(1, np.int32)
-        self.colours: Colours = lambda labels: np.ones((len(labels), 4))
-        self.lit: Bools | None = None
         self.placeholder = ""
-        self._sketch: tuple[Any, Sketch] | None = None
+        self.show_tree(None, None)
         self.setMinimumHeight(90)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+
+    def show_tree(self, tree: Layout | None, colours: Colours | None) -> None:
+        """Show another tree or none, and let go of all that belonged to the last."""
+        self.tree, self.colours = tree, colours or (lambda labels: np.ones((len(labels), 4)))
+        self.lit: Bools | None = None
+        self._sketch: tuple[Any, Sketch] | None = None
 
     def sizeHint(self) -> QSize:
         return QSize(320, 190)

@@ -52,12 +52,11 @@ class TreePanel(QObject):
     def follow(self, result: Segmentation | None, colours: Colours | None = None) -> None:
         if self.result is not None:
             self.result.edits.watchers.discard(self)
-        self.result, self.dendrogram.tree, self.dendrogram.lit = result, None, None
-        top = result.max_k if result else 0
-        if result is not None and colours is not None:
+        self.result, top = result, result.max_k if result else 0
+        if result is not None:
             result.edits.watchers.add(self)
-            self.dendrogram.colours = colours
-            self.dendrogram.tree = Layout(result.hierarchy, result.edits.branches) if top else None
+        tree = Layout(result.hierarchy, result.edits.branches) if result and top else None
+        self.dendrogram.show_tree(tree, colours)
         # Stops crowd at low K, where each step matters most.
         stops = np.geomspace(1, top, _SLIDER_STOPS) if top > _SLIDER_STOPS else np.arange(top) + 1
         self._stops = np.unique(stops.round().astype(int))

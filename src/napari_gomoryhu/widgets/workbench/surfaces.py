@@ -28,7 +28,8 @@ def add_surface(session: Session, labels: Sequence[int], class_map: Labels | Non
     colours = np.repeat(session.colours(np.array(labels)), counts, axis=0)
     viewer, host = session.viewer, session.layer
     name = f"{host.name} surface"
-    layer = add_beside(viewer, host, Surface, data, name, vertex_colors=colours, shading="smooth")
+    # Smooth shading leaves a surface unlit under a mirroring affine, as most brain scans have.
+    layer = add_beside(viewer, host, Surface, data, name, vertex_colors=colours, shading="flat")
     if isinstance(host.data, np.ndarray):  # the 3D view would compute all of a lazy layer
         for solid in (host, class_map or host):
             solid.visible = False
