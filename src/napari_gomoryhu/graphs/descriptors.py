@@ -11,7 +11,7 @@ from .smoothing import reach, smooth
 
 # Pooling the squared slopes over this share of the scale closes gaps and halves the basins.
 _POOLING = 0.8
-_WAVELENGTH, _ENVELOPE, _TEXTURE_WINDOW = 5.0, 2.0, 2.5
+_WAVELENGTH, _ENVELOPE = 3.0, 1.0
 _PATTERNS = 10
 
 
@@ -58,16 +58,16 @@ def gabor_energies(plane: Floats, step: Sequence[float], inside: Bools) -> Itera
                 taps = taps * np.exp(2j * np.pi * direction[axis] * at / _WAVELENGTH)
             response = ndimage.correlate1d(response, taps, axis)
         amplitude = np.sqrt(np.square(response.real) + np.square(response.imag))
-        yield smooth(np.sqrt(amplitude), _TEXTURE_WINDOW, step, inside)
+        yield np.sqrt(amplitude)
 
 
 def gabor_reach(step: Sequence[float]) -> tuple[int, ...]:
     """Return how many pixels along each axis `gabor_energies` reads."""
-    return tuple((2 * np.array(reach(_ENVELOPE, step)) + reach(_TEXTURE_WINDOW, step)).tolist())
+    return tuple(2 * pixels for pixels in reach(_ENVELOPE, step))
 
 
-def pattern_shares(plane: Floats, step: Sequence[float], inside: Bools) -> Iterator[Floats]:
-    """Yield the local share of each uniform binary pattern (Ojala et al.) in the finest planes."""
+def binary_patterns(plane: Floats, step: Sequence[float], inside: Bools) -> Iterator[Floats]:
+    """Yield where each uniform local binary pattern (Ojala et al.) occurs, in the finest planes."""
     from skimage.feature import local_binary_pattern
 
     filled = np.where(inside, plane, smooth(plane, 1.0, step, inside))
@@ -79,7 +79,7 @@ def pattern_shares(plane: Floats, step: Sequence[float], inside: Bools) -> Itera
         codes[at] = local_binary_pattern(padded, _PATTERNS - 2, 1, "uniform")[1:-1, 1:-1]
     codes = np.moveaxis(codes, (-2, -1), _finest_axes(step))
     for pattern in range(_PATTERNS):
-        yield smooth((codes == pattern).astype(np.float32), _TEXTURE_WINDOW, step, inside)
+        yield (codes == pattern).astype(np.float32)
 
 
 def _finest_axes(step: Sequence[float]) -> tuple[int, ...]:

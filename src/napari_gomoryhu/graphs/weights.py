@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from ..arrays import Bools, Floats
+from ..arrays import Bools, Floats, Ints
 from ..settings.ncut import Texture, Weights
 from . import descriptors, grid
-from .smoothing import smooth
+from .smoothing import reach, smooth
 
-_SCALE = 1.0
+_SCALE, _TEXTURE_WINDOW = 1.0, 2.5
 # These bring the differences between real regions to about the size of those in colour.
-_TEXTURES = {"gabor": (descriptors.gabor_energies, 2.0), "lbp": (descriptors.pattern_shares, 3.0)}
+_TEXTURES = {"gabor": (descriptors.gabor_energies, 6.0), "lbp": (descriptors.binary_patterns, 4.0)}
 
 
 def features(
@@ -20,21 +20,26 @@ def features(
     inside: Bools,
     weights: Weights,
     texture: Texture = "gabor",
+    window: float = _TEXTURE_WINDOW,
 ) -> Iterator[Floats]:
-    """Yield the planes that a weight function compares. The gradient, if any, comes first."""
+    """Yield the planes that a weight function compares. The gradient, if any, comes first.
+
+    Texture is averaged over a Gaussian `window`. Regions need none, being windows themselves.
+    """
     if weights in ("gradient", "combined"):
         yield descriptors.gradient(colors, _SCALE, step, inside)
     if weights in ("gaussian", "combined"):
         yield from (smooth(plane, _SCALE / 2, step, inside) for plane in colors)
     if weights in ("texture", "combined"):
         describe, gain = _TEXTURES[texture]
-        yield from (gain * plane for plane in describe(colors[0], step, inside))
+        for plane in describe(colors[0], step, inside):
+            yield gain * smooth(plane, window, step, inside)
 
 
 def features_reach(step: Sequence[float]) -> tuple[int, ...]:
     """Return how many pixels along each axis `features` reads."""
-    reaches = descriptors.gabor_reach(step), descriptors.gradient_reach(_SCALE, step)
-    return tuple(np.maximum(*reaches).tolist())
+    texture = np.add(descriptors.gabor_reach(step), reach(_TEXTURE_WINDOW, step))
+    return tuple(np.maximum(texture, descriptors.gradient_reach(_SCALE, step)).tolist())
 
 
 def face_distances(planes: Iterable[Floats], shape: Sequence[int]) -> Floats:
@@ -43,6 +48,14 @@ def face_distances(planes: Iterable[Floats], shape: Sequence[int]) -> Floats:
     for plane in planes:
         squares += grid.on_faces(lambda a, b: np.square(a - b), plane)
     return squares
+
+
+def arc_distances(ends: Ints, values: Floats) -> Floats:
+    """Return the distance between the two rows of `values` that each arc joins."""
+    squares = np.zeros(len(ends))
+    for column in values.T:
+        squares += np.square(column[ends[:, 0]] - column[ends[:, 1]])
+    return np.sqrt(squares)
 
 
 def similarity(squares: Floats, sigma: float) -> Floats:

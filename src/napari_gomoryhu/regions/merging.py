@@ -23,8 +23,8 @@ Capacities: TypeAlias = Callable[[RegionTable, Borders], Floats]
 Heights: TypeAlias = Callable[[Floats, Floats], Floats]
 """Weighs the flows of cuts by the sizes, shape `(cuts, 2)`, of the regions they part."""
 
-# The share of the regions that a round merges away: more while there are many, and small.
-_SHARES, _MANY = (0.25, 0.5), 200
+# The share of its cuts that a round may undo: more while the regions are many and small.
+_SHARES, _MANY = (0.3, 0.65), 128
 
 
 def rank_in_rounds(
@@ -78,13 +78,14 @@ def _least_salient(tree: Nodes, heights: Heights, min_size: int) -> tuple[Ints, 
     arcs = np.where(sizes[:, :1] > sizes[:, 1:], arcs[:, ::-1], arcs)
     height = comparable(heights(flows, sizes.astype(float)))
     order = np.argsort(-height, kind="stable")
-    limit = max(int(len(arcs) * _SHARES[len(arcs) > _MANY]), 1)
     if (fragment := sizes.min(axis=1) < min_size).any():
-        order, limit = order[fragment[order]], len(arcs)
+        order = order[fragment[order]]
         height[:] = np.inf
+    else:
+        order = order[: int(np.ceil(len(arcs) * _SHARES[len(arcs) > _MANY]))]
     taken = np.zeros(len(order), bool)
-    _take_once(arcs[order], np.zeros(tree.count, bool), taken)
-    chosen = order[taken][:limit]
+    _take_once(arcs[order], tree.table.size, tree.table.size.copy(), taken)
+    chosen = order[taken]
     return arcs[chosen], flows[chosen], height[chosen]
 
 
@@ -95,11 +96,13 @@ def _least(values: Floats, group: Ints, count: int) -> Floats:
 
 
 @kernel
-def _take_once(arcs: Ints, changed: Bools, taken: Bools) -> None:
-    """Let a region join a larger one only while it is unchanged, so that it bridges no two."""
+def _take_once(arcs: Ints, size: Ints, room: Ints, taken: Bools) -> None:
+    """Let a region join one larger region, so that it bridges no two, unless it has doubled."""
     for index in range(len(arcs)):
-        if not changed[arcs[index, 0]]:
-            taken[index] = changed[arcs[index, 0]] = changed[arcs[index, 1]] = True
+        guest, host = arcs[index, 0], arcs[index, 1]
+        if room[guest] > 0:
+            taken[index], room[guest] = True, 0
+            room[host] -= size[guest]
 
 
 @kernel

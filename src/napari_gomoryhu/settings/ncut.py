@@ -57,6 +57,7 @@ class NcutSettings(MethodSettings):
     radius: float | None = Field(
         None,
         ge=1,
+        le=16,
         title="Spatial radius",
         description="Vertices this near are joined, in pixels of the finest axis. "
         "Raising it bridges thin gaps and takes longer.",

@@ -13,6 +13,7 @@ from ...arrays import Floats
 from ...graphs import descriptors, grid, survey, weights
 from ...graphs.borders import Borders
 from ...graphs.colors import Colors
+from ...graphs.rounding import brief, rounded
 from ...graphs.sections import Sections
 from ...regions.hierarchy import Ranking
 from ...regions.merging import rank_in_rounds
@@ -25,17 +26,17 @@ from ..stages import unit_map
 
 # Contrasts are in standard deviations of the image, and lengths in pixels of the finest axis.
 _LEAST_SCALE, _MOST_SCALE = 1.2, 4.0
-_TOLERATED_NOISE = 0.2
-_LEAST_SIGMA = 0.02
+_TOLERATED_NOISE = 0.25
+_LEAST_SIGMA, _MOST_SIGMA = 0.02, 0.3
 _LEAST_CONTRAST = 0.003
 _GRAIN_SCALES = 5.0
 _THRESHOLD = 1e4
 
 # A cut's height is its flow per unit of border, over this power of the regions' diameter.
-_CONTRAST_POWER, _SIZE_POWER = 8, 6
-_TEXTURE_WEIGHT = 2.0
+_CONTRAST_POWER, _SIZE_POWER = 8, 7
+_TEXTURE_WEIGHT, _ROUGH = 3.0, 0.1
 # By default two regions of this diameter are parted if they differ by this contrast.
-_OBJECT_SIZE, _OBJECT_CONTRAST = 64.0, 0.75
+_OBJECT_SIZE, _OBJECT_CONTRAST, _FRAME_SIZE = 64.0, 0.75, 400.0
 
 
 class General:
@@ -49,6 +50,7 @@ class General:
         side = _GRAIN_SCALES * max(scale, 0.5)
         pixels = np.prod(np.clip(side / np.array(frame.step), 1, frame.shape))
         self._grain = int(min(pixels, np.prod(frame.shape, dtype=float) / 64))
+        self._diameter = settings.object_size or _default_diameter(frame)
         labelled = "vertices" in frame.maps
         self.settings = self.settings.filled(
             sigma=self._sigma(samples),
@@ -62,7 +64,7 @@ class General:
 
     def fields(self, block: Frame) -> Fields:
         inside, colors = block.inside(), self._colors.apply(block)
-        relief = _rounded(self._gradient(block, colors))
+        relief = rounded(self._gradient(block, colors))
         if self.settings.weights:
             capacities = weights.similarity(
                 self._distances(block, colors), self.settings.value("sigma")
@@ -73,14 +75,13 @@ class General:
         features[: len(colors)] = colors
         for axis, texture in enumerate(features[len(colors) :]):
             np.sqrt(np.abs(descriptors.slope(colors[0], axis, inside)), out=texture)
-        return Fields(capacities, inside, relief, np.moveaxis(_rounded(features), 0, -1))
+        return Fields(capacities, inside, relief, np.moveaxis(rounded(features), 0, -1))
 
     def rank(self, nodes: Nodes) -> Ranking:
-        diameter = self.settings.object_size or _OBJECT_SIZE
         return rank_in_rounds(
             nodes,
             partial(self._capacities, unit=_capacity_unit(nodes.borders)),
-            partial(_heights, step=nodes.step, diameter=diameter),
+            partial(_heights, step=nodes.step, diameter=self._diameter),
             grain=self._grain,
             min_size=self.settings.value("min_size"),
             cutoff=1.0,
@@ -104,7 +105,7 @@ class General:
             for s in samples
         ]
         values = np.concatenate([x[s[0].inside()] for x, s in zip(strengths, samples, strict=True)])
-        return _brief(max(np.median(values) if len(values) else 0, _LEAST_SIGMA))
+        return brief(np.clip(np.median(values) if len(values) else 0, _LEAST_SIGMA, _MOST_SIGMA))
 
     def _threshold(self) -> float:
         if self.settings.weights:
@@ -126,11 +127,13 @@ class General:
         return np.square(np.square(np.square(ratio)))
 
     def _capacities(self, table: RegionTable, borders: Borders, unit: float) -> Floats:
-        color, texture = np.zeros((2, len(borders.ends)))
-        for column, means in enumerate(table.mean(table.features).T):
-            total = color if column < self._colors.count else texture
-            total += np.square(means[borders.ends[:, 0]] - means[borders.ends[:, 1]])
-        contrast = np.sqrt(color) + _TEXTURE_WEIGHT * np.sqrt(texture) + _LEAST_CONTRAST
+        """Damp each border by how far its regions differ, relative to how rough they are."""
+        color, texture = np.split(table.mean(table.features), [self._colors.count], axis=1)
+        contrast = weights.arc_distances(
+            borders.ends, color
+        ) + _TEXTURE_WEIGHT * weights.arc_distances(borders.ends, texture)
+        roughness = texture.mean(axis=1)[borders.ends].mean(axis=1)
+        contrast = (contrast + _LEAST_CONTRAST) / ((1 + roughness / _ROUGH) / 3)
         return borders.capacity / unit * (_OBJECT_CONTRAST / contrast) ** _CONTRAST_POWER
 
 
@@ -141,7 +144,13 @@ def _scale(samples: Sequence[tuple[Frame, Floats]], object_size: float | None) -
     scale = np.clip(scale, _LEAST_SCALE, _MOST_SCALE)
     if object_size is not None:
         scale = min(np.clip(scale, object_size / _OBJECT_SIZE, object_size / 8), 2 * _MOST_SCALE)
-    return _brief(scale)
+    return brief(scale)
+
+
+def _default_diameter(frame: Frame) -> float:
+    """A wider frame may hold more objects or larger ones: assume some of each."""
+    extents = np.sort(np.multiply(frame.shape, frame.step))[-2:]
+    return _OBJECT_SIZE * float(np.sqrt(extents.prod()) / _FRAME_SIZE) ** 0.5
 
 
 def _capacity_unit(borders: Borders) -> float:
@@ -155,16 +164,3 @@ def _capacity_unit(borders: Borders) -> float:
 def _heights(flows: Floats, sizes: Floats, step: Sequence[float], diameter: float) -> Floats:
     length = (2 * np.prod(step) / (1 / sizes).sum(axis=1)) ** (1 / len(step))
     return flows / length ** (len(step) - 1) * (diameter / length) ** _SIZE_POWER
-
-
-def _rounded(values: Floats) -> Floats:
-    """Round in place to a binary grid, on which sums are exact in any order."""
-    values *= 2**12
-    np.rint(values, out=values)
-    values /= 2**12
-    return values
-
-
-def _brief(estimate: float) -> float:
-    """Keep three digits, which a form can show and give back unchanged."""
-    return float(f"{estimate:.3g}")
