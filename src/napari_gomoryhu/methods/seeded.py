@@ -22,7 +22,7 @@ from ..settings.seeded import SeededSettings
 from .frames import read_options, require_room
 
 MAX_LABELS = 255
-_SMALL_IMAGE = 2**18
+_SMALL_IMAGE = 2**16
 _PATCHES = {2: 40_000, 3: 100_000}
 # In a volume a border around the seeds alone is cheap, so intensity must pull harder.
 _REGIONAL_WEIGHT = {2: 0.003, 3: 0.4}

@@ -120,3 +120,7 @@ def test_a_boundary_layer_parts_a_uniform_image():
 )
 def test_degenerate_images(image, count):
     assert gh.segment(image, "mri").labels().max() == count
+
+
+def test_a_gentle_slope_is_not_shattered():
+    assert gh.segment(np.indices((300, 300)).sum(axis=0), "mri").tree.node_count < 10

@@ -26,6 +26,8 @@ from ..recipe import Fields
 # Intensities run from 0 to 1, and lengths are in pixels of the finest axis.
 _LEAST_SCALE, _MOST_SCALE, _TOLERATED_NOISE = 0.45, 2.0, 0.02
 _LEAST_SIGMA = 0.01
+# Relief below this is flat, or rounding errors would shatter a gentle slope into basins.
+_LEVEL_GROUND = 0.02
 # A difference of this many sigmas is none. Above it capacities fall steeply.
 _FAINT = 0.1
 _PIXEL_THRESHOLD = 0.05
@@ -72,7 +74,8 @@ class Mri:
         np.square(np.maximum(grey, 0, out=grey), out=features[0])
         np.square(rounded(features[0], 10), out=features[1])
         features = np.moveaxis(features.reshape(-1, *block.shape), 0, -1)
-        return Fields(squares, inside, rounded(3 * np.sqrt(relief), 16), features)
+        relief = np.maximum(3 * np.sqrt(relief), _LEVEL_GROUND)
+        return Fields(squares, inside, rounded(relief, 16), features)
 
     def rank(self, nodes: Nodes) -> Ranking:
         ndim, power = len(nodes.step), 1 / _CONTRAST_POWER
