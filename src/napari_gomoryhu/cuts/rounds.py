@@ -36,9 +36,14 @@ def cut_round(network: Network, threshold: float) -> tuple[Forest, Ints]:
     sources, rank = _rank(network, piece, pieces)
     cuts = _Cuts(network, rank, threshold)
     levels = np.maximum.accumulate(network.ties.degree.take(sources)[::-1])[::-1]
-    wave, done = max(len(sources) // _WAVES, _LEAST_WAVE), 0
+    done = 0
     while done < len(sources) and not cuts.enough:
-        done += cuts.find(sources[done : done + wave], min(levels[done], threshold))
+        wave = sources[done : done + max(min(done, len(sources) // _WAVES), _LEAST_WAVE)]
+        # In vertex order a wave stays in cache, but the first must spread its cuts evenly.
+        level, wave = min(levels[done], threshold), np.sort(wave) if done else wave
+        done += len(wave)
+        while len(wave) and not cuts.enough:
+            wave = wave[cuts.find(wave, level) :]
 
     same = np.arange(network.count, dtype=np.int32)
     node = np.concatenate([piece, np.empty(2 * len(sources), np.int32)])
