@@ -42,7 +42,7 @@ def _actions(bench: Any) -> Iterator[tuple[str, float]]:
     session, slider = bench.session, bench.tree.slider
     stops = np.linspace(1, slider.maximum(), _REPEATS + 1).astype(int).tolist()
     yield "Slider step", _median(slider.setValue, stops)
-    yield "Dendrogram repaint", _median(lambda _: bench.dendrogram.repaint(), stops)
+    yield "Drawing the dendrogram", _median(lambda _: bench.dendrogram.grab(), stops)
 
     session.result.k = session.result.max_k // 4
     middle = session.layer.data[(*bench.viewer.dims.current_step[:-2], ...)]
