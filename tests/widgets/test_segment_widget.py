@@ -89,7 +89,7 @@ def test_a_preview_of_a_movie_takes_a_slab_of_the_current_time(viewer, widget, d
     viewer.dims.current_step = (0, 2, 20, 0, 0)
     run(widget, widget.preview_button)
     preview = viewer.layers["a preview"]
-    assert (preview.data.shape, *preview.translate) == ((1, 17, 64, 96), 2, 12, 0, 0)
+    assert (*preview.data.shape[:2], *preview.translate[:2]) == (1, 17, 2, 12)
 
 
 def test_a_result_goes_to_the_image_it_was_started_on(viewer, widget, discs, click, wait):

@@ -145,6 +145,7 @@ class MethodDock(ImageDock):
         if nested:
             from .workbench import open_workbench
 
+            yield
             open_workbench(self.viewer)
         self._conclude(given, result, labels, f"{{}} in {outcome.seconds:.2f} s.")
 
