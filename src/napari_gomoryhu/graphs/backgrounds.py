@@ -87,8 +87,7 @@ class Surface:
 def _plane(values: Floats) -> Floats:
     """Return the least-squares slope of a grid of values, as a plane through 0 at its centre."""
     plane = np.zeros_like(values)
-    for index in np.indices(values.shape, sparse=True):
-        offset = index - index.mean()
+    for offset in np.ix_(*(np.arange(n) - (n - 1) / 2 for n in values.shape)):
         if offset.size > 1:
             plane += offset * np.mean(values * offset) / np.mean(offset**2)
     return plane
@@ -100,5 +99,5 @@ def _cell_sums(values: Floats | Bools, cell: Sequence[int]) -> Floats:
     for axis, size in enumerate(cell):
         planes = np.moveaxis(sums, axis, 0)
         whole = planes[: len(planes) // size * size]
-        sums = np.moveaxis(sum(whole[i::size] for i in range(size)), 0, axis)
+        sums = np.moveaxis(sum((whole[i::size] for i in range(1, size)), whole[::size]), 0, axis)
     return np.ascontiguousarray(sums)

@@ -79,8 +79,8 @@ def _peaks(plane: Floats) -> Iterator[Floats]:
     blurred, pitch = smooth(plane, 1.0, _FLAT), 1
     while min(blurred.shape) >= 4:
         levels = [blurred]
-        for level in range(4):
-            levels.append(smooth(levels[-1], _RATIO**level, _FLAT))
+        for power in range(4):
+            levels.append(smooth(levels[-1], _RATIO**power, _FLAT))
         bands = -np.diff(levels, axis=0)
         is_peak = (bands == dilate(bands, 1, (1, 1, 1))) & (bands > 0)
         level, row, column = np.nonzero(is_peak[1:3, 1:-1, 1:-1])

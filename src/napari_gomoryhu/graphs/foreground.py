@@ -16,7 +16,7 @@ from .smoothing import reach, smooth
 # Lengths, in radii of a typical object.
 _FINEST_SCALE, _COARSEST_SCALE = 0.08, 1 / 3
 _LEVEL_SCALE, _LEVEL_REACH = 0.2, 0.55
-_HOLE = 0.7
+_HOLE = 0.9
 # A clump that a square of twice this many radii fits into counts as background.
 _WIDEST = 4.0
 # Smoothing goes on until the contrast is this many times the noise.

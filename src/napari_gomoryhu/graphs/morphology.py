@@ -50,10 +50,13 @@ def closing(values: Floats, distance: float, step: Sequence[float]) -> Floats:
 
 
 def small_holes(mask: Bools, width: float, step: Sequence[float]) -> Bools:
-    """Mark the enclosed gaps that span at most `width` along every axis. Reach: `width`."""
-    gap, count = ndimage.label(~mask)
+    """Mark the gaps that are enclosed within a slice and at most `width` across. Reach: `width`."""
+    neighbours = ndimage.generate_binary_structure(mask.ndim, 1)
+    if mask.ndim == 3:
+        neighbours[[0, 2]] = False
+    gap, count = ndimage.label(~mask, neighbours)
     small = np.arange(count + 1) > 0
-    for axis, limit in enumerate(radii(width, step)):
+    for axis, limit in list(enumerate(radii(width, step)))[-2:]:
         planes = np.moveaxis(gap, axis, 0)
         small[planes[0]] = small[planes[-1]] = False
         first = np.zeros(count + 1, np.int32)

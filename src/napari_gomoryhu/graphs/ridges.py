@@ -16,11 +16,15 @@ from .smoothing import smooth
 # Smoothing goes on until the ridges are this many times higher than white noise.
 _CLEAR = 24.0
 _FINEST_SCALE = 0.45
+# Texture is what varies more over a distance than this many times the noise would.
+_NOISE_MARGIN = 1.1
 # Texture of deviation 1 would be smoothed by this share of a cell's diameter.
 _TEXTURE_SCALE = 0.22
 # In cells with this much texture, as in electron microscopy, ridges are measured mostly from the
 # mean nearby. That sinks mitochondria, but in smooth cells it would raise a dome.
 _TEXTURED, _FROM_MEAN = (0.06, 0.11), 0.75
+# Cells fewer pixels across than this show no organelles: the texture is their own walls.
+_ROOMY = 15.5, 17.5
 # Heights above this share count by their ratio, so that a faint ridge in a clean image shows.
 _KNEE = 0.2
 # A floor that varies by less than this share of the ridges is the cells' doing, not the light's.
@@ -70,11 +74,10 @@ class Ridges:
         grey = stain.read(sample, inside)
         sections = Sections.of(frame, stain, grey, stride, 2**19)
         spacing, span = _spacing_and_span(sections)
-        estimate = round(spacing * sections.pitch, 1)
-        diameter = diameter or estimate
+        diameter = diameter or round(spacing * sections.pitch, 1)
         lag = int(np.clip(round(spacing / 5), 4, 12))
         noise, rough = (dark_roughness(sections.planes, sections.inside, n, 0.25) for n in (2, lag))
-        texture = np.sqrt(max(rough**2 - noise**2, 0)) / span
+        texture = np.sqrt(max(rough**2 - (_NOISE_MARGIN * noise) ** 2, 0)) / span
         if scale is None:
             for_noise = scale_to_divide_noise(_CLEAR * noise / span, frame.step)
             needed = np.hypot(for_noise, _TEXTURE_SCALE * texture * spacing)
@@ -82,8 +85,8 @@ class Ridges:
 
         binned = Surface.binned(grey, inside, stride, frame.step, spacing * _CELL)
         floor, mean = binned.beneath(2 * spacing, span).values, binned.smoothed(spacing).values
-        # If the user says that cells are smaller, the texture is partly their walls.
-        clutter = float(np.interp(texture, _TEXTURED, (0, 1))) * min(diameter / estimate, 1) ** 3
+        room = np.interp(diameter / sections.pitch, _ROOMY, (0, 1))
+        clutter = float(np.interp(texture, _TEXTURED, (0, 1)) * room)
         if floor.std() < _EVEN * span:
             floor = np.full_like(floor, floor.mean())
         background = replace(binned, values=floor + _FROM_MEAN * clutter * (mean - floor))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Bools, Floats
+from ..arrays import Array, Bools, Floats
 from ..scan import Frame
 from .morphology import without_spikes
 from .survey import Levels, patches
@@ -113,7 +113,7 @@ def scale_to_divide_noise(factor: float, step: Sequence[float]) -> float:
     return float((factor**2 * np.prod(step)) ** (1 / len(step)) / (2 * np.sqrt(np.pi)))
 
 
-def _corners(values: Floats | Bools, lag: int) -> list[Floats]:
+def _corners(values: Array, lag: int) -> list[Array]:
     """Return the four corners of every square of side `lag` across the last two axes."""
     ends = slice(lag, None), slice(None, -lag)
     return [values[..., rows, columns] for rows in ends for columns in ends]

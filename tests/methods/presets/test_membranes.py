@@ -21,6 +21,11 @@ def test_the_default_partition_is_the_cells(side, noise):
     assert result.settings.object_size == pytest.approx(side, rel=0.35)
 
 
+def test_the_walls_of_small_cells_are_not_taken_for_clutter():
+    truth = tissue((120, 120), 10)
+    assert matches(cells(walled(truth)).labels(), truth, 0.6)
+
+
 @pytest.mark.parametrize("spacing", [(1, 1, 1), (2, 1, 1)])
 def test_cells_are_found_in_a_volume(spacing):
     truth = tissue(tuple(np.floor_divide((48, 48, 72), spacing)), 24, spacing)

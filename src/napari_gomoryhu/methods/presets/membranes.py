@@ -24,17 +24,20 @@ _SIGMA = 0.03
 # The default partition cuts walls of this height, plus so many deviations of the noise. Chance
 # raises a line far more often than a whole surface, so both depend on the dimension.
 _LOWEST_WALL, _CLEAR = {2: 0.12, 3: 0.045}, {2: 1.6, 3: 0.8}
-# In cluttered cells it takes a wall this high.
-_HIGHEST_WALL = 0.53
+# Noise alone never asks for more than the first height. Cluttered cells take the second.
+_NOISY_WALL, _HIGHEST_WALL = 0.3, 0.5
 # The share of a cell's own mean relief that is taken off the wall around it.
 _INTERIOR = 0.5
 # Flows are divided by this power of the smaller cell's cross-section.
 _SECTION_POWER = 1.2
 # Below this share of the typical diameter, a cell needs a higher wall: by this much per e-fold.
-_SMALL, _SMALL_PENALTY = 0.35, 0.2
-_SPECK = 1 / 6
-# Basins run down a little of the relief blurred by this share of a diameter, so flats have few.
-_TILT, _TILT_SCALE = 0.1, 0.05
+_SMALL, _SMALL_PENALTY = 0.2, 0.2
+_SPECK = 1 / 8
+# Basins ignore relief below this height, and run down a little of the relief blurred by a share
+# of a diameter. So flat cells hold few of them.
+_FLAT, _TILT, _TILT_SCALE = 0.06, 0.1, 0.08
+# This many cross-sections of a typical cell, with no wall to speak of, are never cut.
+_MARGIN = 5
 # Keeps capacities within float32.
 _STEEPEST = 85.0
 
@@ -45,7 +48,7 @@ class Membranes:
             frame, settings.invert, settings.object_size, settings.scale
         )
         self._ndim = ndim = len(frame.shape)
-        clean = _LOWEST_WALL[ndim] + _CLEAR[ndim] * ridges.roughness
+        clean = min(_LOWEST_WALL[ndim] + _CLEAR[ndim] * ridges.roughness, _NOISY_WALL)
         self._wall = min(clean + _HIGHEST_WALL * ridges.clutter, _HIGHEST_WALL)
         self._tilt_scale = min(_TILT_SCALE * ridges.diameter, 4.0)
         speck = np.clip(_SPECK * ridges.diameter / np.array(frame.step), 1, frame.shape)
@@ -64,9 +67,12 @@ class Membranes:
         relief = self._ridges.relief(block, inside)
         if "boundary" in block.maps:
             relief += unit_map(block, "boundary") * (_HIGHEST_WALL * self.settings.prior_weight)
-        conductance = np.exp(-np.clip(relief / self.settings.value("sigma"), 0, _STEEPEST))
-        tilted = relief + _TILT * smooth(relief, self._tilt_scale, self._ridges.step, inside)
-        return Fields(grid.on_faces(np.minimum, conductance), inside, tilted, relief[..., None])
+        # Each pixel blocks half of the way between two centres.
+        passes = np.exp(-np.clip(relief / self.settings.value("sigma"), 0, _STEEPEST) / 2)
+        tilted = np.maximum(relief, _FLAT) + _TILT * smooth(
+            relief, self._tilt_scale, self._ridges.step, inside
+        )
+        return Fields(grid.on_faces(np.multiply, passes), inside, tilted, relief[..., None])
 
     def rank(self, nodes: Nodes) -> Ranking:
         arcs, flows = nodes.adjacent_tree()
@@ -92,7 +98,7 @@ class Membranes:
         if settings.vertices == "pixels":
             area, height = 1.0, self._wall / 2
         else:
-            area = 5 * float(self._section(np.array(min(self._ridges.diameter, 1e4))))
+            area = _MARGIN * float(self._section(np.array(min(self._ridges.diameter, 1e4))))
             height = min(self._wall, 0.1)
         flow = area * np.exp(-min(height / settings.value("sigma"), _STEEPEST / 2))
         return float(f"{flow:.1e}")
