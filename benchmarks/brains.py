@@ -45,8 +45,8 @@ def _labelled(data: Path, name: str) -> tuple[Array, Array]:
 
 
 def _strokes(image: Array) -> Array:
-    """Seed a line through the middle with three labels, by intensity."""
-    seeds, line = np.zeros(image.shape, np.uint8), tuple(n // 2 for n in image.shape[:-1])
+    """Seed a line across the image with three labels, by intensity."""
+    seeds, line = np.zeros(image.shape, np.uint8), tuple(3 * n // 8 for n in image.shape[:-1])
     seeds[line] = 1 + np.digitize(image[line], np.array([0.2, 0.6]) * image[line].max())
     return seeds
 

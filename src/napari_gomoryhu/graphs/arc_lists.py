@@ -15,7 +15,7 @@ def inner_arcs(inside: Bools, axes: Sequence[int]) -> tuple[Ints, list[int]]:
     """
     number = (np.cumsum(inside, dtype=np.int32) - np.int32(1)).reshape(inside.shape)
     present = [inside[near(axis)] & inside[far(axis)] for axis in axes]
-    counts = [np.count_nonzero(both) for both in present]
+    counts = [int(np.count_nonzero(both)) for both in present]
     ends = np.empty((sum(counts), 2), np.int32)
     for axis, both, part in zip(axes, present, np.split(ends, np.cumsum(counts)), strict=False):
         part[:, 0], part[:, 1] = number[near(axis)][both], number[far(axis)][both]

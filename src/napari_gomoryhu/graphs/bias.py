@@ -1,7 +1,5 @@
 """The bias field: a smooth gain over the image, as the exponential of a polynomial."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.polynomial.legendre import legvander
 
@@ -51,8 +49,8 @@ def _gain(logarithm: Floats) -> Floats:
 
 
 def _axis_basis(inside: Bools, axis: int, degree: int) -> Floats:
-    others: Sequence[int] = [other for other in range(inside.ndim) if other != axis]
-    first, last = np.flatnonzero(inside.any(axis=tuple(others)))[[0, -1]]
+    others = tuple(other for other in range(inside.ndim) if other != axis)
+    first, last = np.flatnonzero(inside.any(axis=others))[[0, -1]]
     position = (2 * np.arange(inside.shape[axis]) - first - last) / max(last - first, 1)
     # Along a short axis a polynomial would be flexible enough to draw the objects themselves.
     return legvander(position.clip(-1, 1), min(degree, (last - first + 1) // 16))

@@ -46,7 +46,8 @@ def fit_classes(
     points, mass = _summary(signal + zero)
     mixture = Mixture.start(points, mass, k_means(points, mass, classes), bridged)
     if bias_degree:
-        bias, gain = BiasModel(inside, sample, bias_degree), np.ones(len(sample))
+        bias = BiasModel(inside, sample, bias_degree)
+        gain: Floats = np.ones(len(sample))
         for _ in range(_BIAS_ROUNDS):
             mixture = mixture.refined(points, mass, _EM_ROUNDS)
             gain = bias.improve(*_gain_change(mixture, signal / gain[:, None] + zero, zero))

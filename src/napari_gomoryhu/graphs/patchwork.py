@@ -41,7 +41,7 @@ class Patchwork:
         borders = Borders.of(patch, count, capacities, step)
         member = patch[inside]
         sums = np.stack([np.bincount(member), *(np.bincount(member, v[inside]) for v in values)])
-        group = np.arange(count, dtype=np.int32)
+        group: Ints = np.arange(count, dtype=np.int32)
         while count > 1.1 * budget and len(borders.ends):
             merged, count = components(count, _cheapest_merges(borders.ends, sums, count - budget))
             sums = np.stack([np.bincount(merged, row) for row in sums])

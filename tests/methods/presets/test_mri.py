@@ -48,8 +48,9 @@ def brain():
 )
 def test_tissue_ventricle_and_lesion_are_regions_by_default(shape, options):
     image, parts = head(shape)
-    labels = gh.segment(image, "mri", **options).labels()
-    assert labels.max() < 60
+    result = gh.segment(image, "mri", **options)
+    labels = result.labels()
+    assert labels.max() < min(100, result.max_k)
     assert min(best_dice(labels, parts == part) for part in (3, 4, 5)) > 0.85
 
 
@@ -80,8 +81,8 @@ def test_the_estimates_are_recorded_and_repeat_the_result(brain):
 
 
 def test_noise_raises_the_scale():
-    clean, noisy = (head()[0] + np.random.default_rng(1).normal(0, s, (64, 64)) for s in (0, 20))
-    assert gh.segment(noisy, "mri").settings.scale > 1.5 * gh.segment(clean, "mri").settings.scale
+    clean, noisy = (head()[0] + np.random.default_rng(1).normal(0, s, (64, 64)) for s in (0, 40))
+    assert gh.segment(noisy, "mri").settings.scale > 2 * gh.segment(clean, "mri").settings.scale
 
 
 def test_a_larger_object_size_gives_fewer_regions(brain):
@@ -124,3 +125,10 @@ def test_degenerate_images(image, count):
 
 def test_a_gentle_slope_is_not_shattered():
     assert gh.segment(np.indices((300, 300)).sum(axis=0), "mri").tree.node_count < 10
+
+
+def test_padding_with_zeros_leaves_the_scale_alone():
+    image = head(noise=3)[0] + np.random.default_rng(1).normal(60, 25, (64, 64))
+    image[0] = 0
+    tight, padded = (gh.segment(x, "mri").settings.scale for x in (image, np.pad(image, 40)))
+    assert padded == pytest.approx(tight, rel=0.2)

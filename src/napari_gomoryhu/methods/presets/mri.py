@@ -12,7 +12,7 @@ from ...arrays import Bools, Floats
 from ...graphs import grid, survey
 from ...graphs.borders import Borders
 from ...graphs.rounding import brief, rounded
-from ...graphs.sections import Sections
+from ...graphs.sections import deviation
 from ...graphs.smoothing import reach, smooth
 from ...graphs.weights import arc_distances
 from ...regions.hierarchy import Ranking
@@ -24,7 +24,7 @@ from ...settings.segment import Settings
 from ..recipe import Fields
 
 # Intensities run from 0 to 1, and lengths are in pixels of the finest axis.
-_LEAST_SCALE, _MOST_SCALE, _TOLERATED_NOISE = 0.45, 2.0, 0.02
+_LEAST_SCALE, _MOST_SCALE, _TOLERATED_NOISE = 0.45, 2.0, 0.05
 _LEAST_SIGMA = 0.01
 # Relief below this is flat, or rounding errors would shatter a gentle slope into basins.
 _LEVEL_GROUND = 0.02
@@ -32,11 +32,11 @@ _LEVEL_GROUND = 0.02
 _FAINT = 0.1
 _PIXEL_THRESHOLD = 0.05
 _CONTRAST_POWER, _LEAK_POWER, _EDGE_WEIGHT = 8, 0.3, 0.07
-_OBJECTS_ACROSS, _LEAST_OBJECT, _MIN_SIZE = 18, 6.0, 10
+_OBJECTS_ACROSS, _LEAST_OBJECT, _MIN_SIZE = 14, 6.0, 10
 # Past this share of an object's volume size stops counting, so all of a tissue can be one region.
 _LARGE = 0.25
 # By default large regions are parted if their squared contrast is above this.
-_DISTINCT = 0.5
+_DISTINCT = 0.35
 
 
 class Mri:
@@ -123,9 +123,15 @@ class Mri:
 
 def _scale(patches: Sequence[tuple[Floats, Bools]]) -> float:
     """Smooth as little as the noise allows, since the cortex is only a few voxels thick."""
-    planes, insides = [grey[0] for grey, _ in patches], [inside for _, inside in patches]
-    excess = max(Sections(planes, insides, 1.0).noise() / _TOLERATED_NOISE, 1.0)
-    return brief(min(_LEAST_SCALE * excess ** (2 / planes[0].ndim), _MOST_SCALE))
+    sizes = []
+    for grey, inside in patches:
+        # A difference along every axis in turn keeps white noise and cancels most anatomy.
+        change = np.where(inside, grey[0], np.nan)
+        for axis in np.flatnonzero(np.array(inside.shape) > 1).tolist():
+            change = np.diff(change, axis=axis) / 2**0.5
+        sizes.append(np.abs(change[np.abs(change) > 0]))  # a zeroed background has no say
+    excess = max(deviation(np.concatenate(sizes)) / _TOLERATED_NOISE, 1.0)
+    return brief(min(_LEAST_SCALE * excess ** (2 / inside.ndim), _MOST_SCALE))
 
 
 def _sigma(squares: Sequence[Floats]) -> float:
