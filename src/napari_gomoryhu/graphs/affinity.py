@@ -1,5 +1,6 @@
 """The weighted graph that normalized cuts divide, on pixels or on small regions."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,7 +22,7 @@ _BASIN_SCALE = 1.5
 # The least similarity. It keeps specks attached, and the eigenproblem well conditioned.
 _FLOOR = 1e-3
 # Sigma is a share of the mean difference between neighbours, but no less than these.
-_PIXEL_SIGMA, _LEAST_PIXEL_SIGMA = 1.0, 0.05
+_PIXEL_SIGMA, _LEAST_PIXEL_SIGMA = 0.5, 0.05
 _REGION_SIGMA, _LEAST_REGION_SIGMA = 0.33, 0.2
 _EDGE_WEIGHT = 0.4
 
@@ -76,7 +77,7 @@ def pixel_affinity(block: Frame, settings: NcutSettings) -> Affinity:
 def region_affinity(block: Frame, settings: NcutSettings, budget: int) -> Affinity:
     """Gather the pixels into about `budget` regions, and join those within the radius."""
     inside, pairs, colors = block.inside(), _pairs(block, settings), _colors(block, settings)
-    vertex, count = _regions(block, colors, budget)
+    vertex, count = _regions(block, colors, settings, budget)
     planes = weights.features(colors, block.step, inside, settings.weights, settings.texture, 0.0)
     # Averaged over a region the gradient would say nothing of its outline, so it is read there.
     by_edge = settings.weights in ("gradient", "combined")
@@ -92,11 +93,13 @@ def region_affinity(block: Frame, settings: NcutSettings, budget: int) -> Affini
     return Affinity(vertex, _matrix(ends, between, within), sigma, _blank_cut(block, pairs))
 
 
-def _regions(block: Frame, colors: Floats, budget: int) -> tuple[Ints, int]:
+def _regions(block: Frame, colors: Floats, settings: NcutSettings, budget: int) -> tuple[Ints, int]:
     inside, faces = block.inside(), np.ones((len(block.shape), *block.shape), np.float32)
     grid.seal(faces, inside, block.step)
-    blurred = np.stack([smooth(plane, _BASIN_SCALE, block.step, inside) for plane in colors])
-    patches = Patchwork.of(faces, inside, blurred, block.step, budget)
+    planes: Iterator[Floats] = (smooth(plane, _BASIN_SCALE, block.step, inside) for plane in colors)
+    if settings.weights == "texture":
+        planes = weights.features(colors, block.step, inside, "texture", settings.texture)
+    patches = Patchwork.of(faces, inside, np.stack([*planes]), block.step, budget)
     return patches.patch.reshape(block.shape), patches.count
 
 

@@ -31,6 +31,8 @@ _LEAST_SIGMA, _MOST_SIGMA = 0.02, 0.3
 _LEAST_CONTRAST = 0.003
 _GRAIN_SCALES = 5.0
 _THRESHOLD = 1e4
+# Single pixels leak through any texture unless their capacities fall sooner.
+_PIXEL_SIGMA_SHARE, _PIXEL_THRESHOLD = 0.3, 0.1
 
 # A cut's height is its flow per unit of border, over this power of the regions' diameter.
 _CONTRAST_POWER, _SIZE_POWER = 8, 7
@@ -41,6 +43,9 @@ _OBJECT_SIZE, _OBJECT_CONTRAST, _FRAME_SIZE = 64.0, 0.75, 400.0
 
 class General:
     def __init__(self, frame: Frame, settings: Settings) -> None:
+        if settings.vertices == "pixels":
+            # Unlike the gradient, differences leave strong arcs along an edge, which condense.
+            settings = settings.filled(weights="gaussian")
         self._colors = Colors.of(survey.overview(frame, 2**17)[0])
         samples = [(patch, self._colors.apply(patch)) for patch in survey.patches(frame, 2**15)]
         self.settings = settings.filled(
@@ -98,19 +103,22 @@ class General:
 
     def _sigma(self, samples: Sequence[tuple[Frame, Floats]]) -> float:
         """Return the median edge strength: most pixels lie within a region."""
-        strengths = [
-            np.sqrt(self._distances(*s).mean(axis=0))
-            if self.settings.weights
-            else self._gradient(*s)
-            for s in samples
-        ]
-        values = np.concatenate([x[s[0].inside()] for x, s in zip(strengths, samples, strict=True)])
-        return brief(np.clip(np.median(values) if len(values) else 0, _LEAST_SIGMA, _MOST_SIGMA))
+        strengths = []
+        for patch, colors in samples:
+            if self.settings.weights:
+                strength = np.sqrt(self._distances(patch, colors).mean(axis=0))
+            else:
+                strength = self._gradient(patch, colors)
+            strengths.append(strength[patch.inside()])
+        values = np.concatenate(strengths)
+        typical = min(float(np.median(values)), _MOST_SIGMA) if len(values) else 0.0
+        share = _PIXEL_SIGMA_SHARE if self.settings.vertices == "pixels" else 1.0
+        return brief(max(share * typical, _LEAST_SIGMA))
 
     def _threshold(self) -> float:
-        if self.settings.weights:
-            return 1.0 if self.settings.vertices == "pixels" else np.inf
-        return _THRESHOLD
+        if self.settings.vertices == "pixels":
+            return _PIXEL_THRESHOLD
+        return np.inf if self.settings.weights else _THRESHOLD
 
     def _conductance(self, block: Frame, relief: Floats) -> Floats:
         """Return (sigma / edge strength) to the eighth power, which stops rising on flat ground."""
