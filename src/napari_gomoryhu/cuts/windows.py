@@ -19,6 +19,7 @@ BATCH, BATCH_ARCS = 6000, 30000
 """The size of a call of the solver: enough to hide Python's overhead, and still within cache."""
 
 _HUB = 16
+_WEAK = 0.2
 
 
 class Windows(NamedTuple):
@@ -88,10 +89,11 @@ def grow(
 ) -> int:
     """Enlarge queued windows into `out` until it holds a batch. Returns how many were taken.
 
-    A window takes all neighbours of its flagged members, and then at least doubles, breadth first:
-    around hubs and allies if it can. `flow` to each vertex's `ally` counts from `level` up.
+    Three sweeps add members, breadth first. The first takes all neighbours of flagged members. The
+    second follows strong arcs, where flow is likeliest, and stops at hubs and allies. The third
+    takes anything, so that the window at least doubles. `flow` to an `ally` counts from `level` up.
     """
-    row, middle, neighbour, _ = rows
+    row, middle, neighbour, capacity = rows
     member, allied, used, arcs, taken = out.member, out.flag, 0, 0, 0
     while taken < len(queue.source) and used < BATCH and arcs < BATCH_ARCS:
         base, first = used, queue.start[taken]
@@ -114,9 +116,12 @@ def grow(
                 else:
                     opens = sweep == 2 or (end - begin <= _HUB and not allied[index])
                     end = min(end, begin + goal - base)
+                weak = 0.0
+                for arc in range(begin, end if opens and sweep == 1 else begin):
+                    weak = max(weak, _WEAK * capacity[arc])
                 for arc in range(begin, end if opens else begin):
                     other = neighbour[arc]
-                    if slot[other] < 0:
+                    if slot[other] < 0 and capacity[arc] >= weak:
                         member[used], slot[other] = other, used
                         allied[used] = _leader(flow, ally, other, level) == leader
                         used += 1
