@@ -117,14 +117,14 @@ def hierarchy_by_area(image: Array) -> object:
 
 
 def dynamics_cuts(image: Array, step: Array) -> Iterator[Ints]:
-    """Yield cuts of higra's watershed hierarchy, for three blurs and twelve region counts."""
+    """Yield cuts of higra's watershed hierarchy, for three blurs and twenty region counts."""
     graph = grid_graph(image.shape)
     for blur in (1, 1.5, 2.5):
         ridges = skimage.filters.gaussian(image, blur, mode="reflect")
         weights = higra.weight_graph(graph, ridges, higra.WeightFunction.mean)
         tree, dynamics = higra.watershed_hierarchy_by_dynamics(graph, weights)
         explorer = higra.HorizontalCutExplorer(tree, dynamics)
-        for count in np.geomspace(16, 400, 12).astype(int):
+        for count in np.geomspace(14, 500, 20).astype(int):
             cut = explorer.horizontal_cut_from_num_regions(count)
             yield 1 + cut.labelisation_leaves(tree).reshape(image.shape)
 

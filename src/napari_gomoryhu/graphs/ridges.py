@@ -16,6 +16,8 @@ from .smoothing import smooth
 # Smoothing goes on until the ridges are this many times higher than white noise.
 _CLEAR = 24.0
 _FINEST_SCALE = 0.45
+# Removing spikes makes neighbours this many times more alike than pixels two apart.
+_DESPIKED = 1.4
 # Texture is what varies more over a distance than this many times the noise would.
 _NOISE_MARGIN = 1.1
 # Texture of deviation 1 would be smoothed by this share of a cell's diameter.
@@ -77,6 +79,8 @@ class Ridges:
         diameter = diameter or round(spacing * sections.pitch, 1)
         lag = int(np.clip(round(spacing / 5), 4, 12))
         noise, rough = (dark_roughness(sections.planes, sections.inside, n, 0.25) for n in (2, lag))
+        # With few photons, the darkest squares are all 0 and hide the noise.
+        noise = max(noise, _DESPIKED * sections.noise())
         texture = np.sqrt(max(rough**2 - (_NOISE_MARGIN * noise) ** 2, 0)) / span
         if scale is None:
             for_noise = scale_to_divide_noise(_CLEAR * noise / span, frame.step)

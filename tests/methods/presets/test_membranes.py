@@ -67,7 +67,8 @@ def test_single_pixels_as_vertices_find_the_same_cells():
 
 def test_own_vertices_are_gathered_into_cells():
     halves = 2 * TRUTH + (np.arange(TRUTH.shape[1]) // 16 % 2)
-    assert matches(cells(walled(TRUTH), vertices=halves).labels(), TRUTH, 0.9)
+    # Some of these are slivers that lie within a wall.
+    assert matches(cells(walled(TRUTH), vertices=halves, min_size=100).labels(), TRUTH, 0.9)
 
 
 def test_larger_sizes_give_fewer_regions():
