@@ -188,6 +188,10 @@ class Segmentation:
         The border runs midway, drawn to any edge in the image. The second part is painted as a
         new region, whose label is returned.
         """
+        return int(self.edits.paint(self.division(first, second, k), k=k))
+
+    def division(self, first: Any, second: Any, k: int | None = None) -> Ints:
+        """Return the points that `divide` would paint, and change nothing."""
         self.edits.flush()
         lookup, shape = self.edits.state.lookup(self.level(k)), self.scan.shape
         sides = [(flat_pixels(x, shape), lookup[self.edits.leaves_at(x)]) for x in (first, second)]
@@ -202,7 +206,7 @@ class Segmentation:
         )
         pixels, spacing = np.asarray(self.scan.pixels[window]), self.scan.geometry.spacing
         part = nearer_to_second(pixels, region, ours, theirs, spacing)
-        return int(self.edits.paint(np.argwhere(part) + corner, k=k))
+        return np.argwhere(part) + corner
 
     def absorb(self, labels: Any, window: tuple[slice, ...] = ()) -> None:
         """Record, as one painting, wherever `labels` differs from `labels()` within a window."""

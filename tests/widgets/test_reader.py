@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import napari_gomoryhu as gh
 from napari_gomoryhu.scan import Geometry
 from napari_gomoryhu.widgets.layers import RESULT, placement, scan_of
+from napari_gomoryhu.widgets.source import Input
 
 PLUGIN = "napari-gomoryhu"
 
@@ -50,6 +51,33 @@ def test_sagittal_nifti_opens_upright_where_the_scanner_put_it(window, tmp_path)
         window.dims.roll()
     window.dims.ndisplay = 3
     assert window.screenshot(flash=False).any()
+
+
+@pytest.mark.parametrize(
+    ("shape", "axes"),
+    [
+        ((9, 12, 15), "TYX"),
+        ((9, 12, 15), "ZYX"),
+        ((9, 12, 15), "XZY"),
+        ((9, 12, 15), "CYX"),
+        ((9, 12, 15, 1), "TYX"),
+        ((9, 12, 15, 2), "ZTYX"),
+        ((9, 12, 15, 2), "CZYX"),
+    ],
+)
+def test_labels_keep_the_affine_whatever_the_axes_are_called(model, tmp_path, shape, axes):
+    (image,) = model.open(nifti(tmp_path / "a.nii", noise(*shape), SAGITTAL), plugin=PLUGIN)
+    axes = axes if len(axes) == image.ndim else "C" + axes
+    scan = scan_of(image, axes=axes)
+    given = Input(image, scan, axes, 0, None, (), {})
+    layer = given.add_labels(model, scan.pixels[..., 0] // 64, "labels")
+    layer.save(str(tmp_path / "b.nii"), plugin=PLUGIN)
+    written = nibabel.load(tmp_path / "b.nii")
+    expected = noise(*shape).reshape(*shape[:3], -1) // 64
+    found = np.reshape(written.dataobj, (*written.shape[:3], -1))
+    assert found.size == layer.data.size
+    assert_array_equal(found, expected[tuple(map(slice, found.shape))])
+    assert_array_equal(written.affine, nibabel.load(tmp_path / "a.nii").affine)
 
 
 @pytest.mark.parametrize("affine", [SAGITTAL, OBLIQUE])

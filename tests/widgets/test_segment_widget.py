@@ -176,8 +176,12 @@ def test_a_lazy_pyramid_gives_lazy_labels_whose_folder_goes_with_them(
     np.testing.assert_array_equal(labels.data, gh.segment(discs[0], "nuclei").labels())
     wait(lambda: viewer.layers[-1].visible)
     assert any(folder.iterdir())
+    twin = labels.metadata["gomoryhu"].copy()
     viewer.layers.clear()
     del labels
+    gc.collect()
+    assert twin.labels().max().compute() == 6
+    del twin
     wait(lambda: gc.collect() >= 0 and not folder.exists())
 
 

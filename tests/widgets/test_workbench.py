@@ -1,5 +1,6 @@
 import csv
 import gc
+import threading
 import weakref
 from dataclasses import replace
 
@@ -18,7 +19,7 @@ from qtpy.QtWidgets import QFileDialog
 import napari_gomoryhu as gh
 from napari_gomoryhu.widgets.contours import outlines_of, show_contours
 from napari_gomoryhu.widgets.levels import layer_data
-from napari_gomoryhu.widgets.workbench import open_workbench
+from napari_gomoryhu.widgets.workbench import open_workbench, outputs
 
 WIDTH = 10
 COLUMN = {leaf: WIDTH * place + 5 for place, leaf in enumerate([0, 1, 4, 3, 5, 2, 6])}
@@ -66,11 +67,13 @@ def use(bench, click):
 
 
 @pytest.fixture
-def export(bench, monkeypatch, tmp_path):
-    def export(entry, name):
+def export(bench, monkeypatch, tmp_path, wait):
+    def export(entry, name, meanwhile=lambda: None):
         monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / name), ""))
         entries = {action.text(): action.trigger for action in bench.export_menu.actions()}
         entries.get(entry, bench.buttons["Save"].click)()
+        meanwhile()
+        wait(lambda: not bench.writing)
         return tmp_path / name
 
     return export
@@ -146,11 +149,20 @@ def test_tools_take_clicks_and_strokes_but_leave_panning_alone(bench, hand, use)
     assert row(hand.layer) == [0, 1, 1, 1, 5, 1, 1]
 
 
-def test_part_divides_a_region_that_the_tree_does_not(bench, hand, use):
+def test_part_divides_a_region_that_the_tree_does_not(bench, hand, use, wait):
     use("Part")
     hand.click((5, COLUMN[6]), (34, COLUMN[6]))
+    wait(lambda: not bench.tools.cutter.job)
     bench.tree.set_k(6)
     assert hand.layer.data[[5, 34], COLUMN[6]].tolist() == [6, 7]
+
+
+def test_a_division_is_dropped_if_the_regions_change_meanwhile(bench, hand, wait):
+    bench.tools.cutter.part(np.array([(5, COLUMN[6])]), np.array([(34, COLUMN[6])]))
+    bench.session.edits.prune(AT[6])
+    wait(lambda: not bench.tools.cutter.job)
+    assert bench.session.edits.done == ["prune"]
+    assert "changed in the meantime" in bench.status.text()
 
 
 def test_a_double_click_is_two_edits_and_no_zoom(viewer, bench, hand, use):
@@ -291,6 +303,44 @@ def test_classes_are_clicked_suggested_and_exported(viewer, bench, hand, export,
     with export("Class volumes", "a.csv").open() as file:
         table = [(each["class"], each["pixels"]) for each in csv.DictReader(file)]
     assert table == [("'=dark", "1200"), ("bright", "1200")]
+
+
+@pytest.mark.parametrize(
+    ("entry", "name", "read"),
+    [
+        ("Save", "a.gomoryhu", lambda path: gh.load(path).labels()),
+        ("Labels", "a.tif", tifffile.imread),
+    ],
+)
+def test_a_file_holds_what_was_on_show_though_work_goes_on(
+    viewer, bench, hand, export, entry, name, read
+):
+    shown, gate = hand.layer.data.copy(), threading.Event()
+    outputs._SCRIBE.submit(gate.wait, 60)
+
+    def go_on():
+        assert bench.buttons["Save"].text() == "Writing"
+        bench.tree.set_k(6)
+        bench.session.edits.prune(AT[1])
+        viewer.layers.clear()
+        gate.set()
+
+    assert_array_equal(read(export(entry, name, go_on)), shown)
+    assert bench.status.text().startswith("Wrote")
+
+
+def test_a_failed_write_is_reported(bench, hand, export, tmp_path):
+    (tmp_path / "file").touch()
+    export("Save", "file/a.gomoryhu")
+    assert "cannot be written" in bench.status.text()
+
+
+def test_no_export_replaces_an_open_image(viewer, bench, hand, export, tmp_path):
+    tifffile.imwrite(path := tmp_path / "a.tif", image := np.eye(8, dtype=np.uint8))
+    viewer.open(path, plugin="napari")
+    bench.session.edits.assign("dark", AT[1])
+    for entry in ("Labels", "Class map"):
+        assert_array_equal(tifffile.imread(export(entry, "a.tif")), image)
 
 
 def test_saving_keeps_k_edits_and_history(bench, hand, export):

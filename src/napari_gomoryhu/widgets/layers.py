@@ -84,6 +84,24 @@ def scan_of(
     return Scan.of(scan, channel=channel, **arrays)
 
 
+def source_of(layer: Layer, axes: str) -> dict[str, Any]:
+    """Return what the layer's reader knew about its file, with the axes under these letters."""
+    recorded = layer.metadata.get(GEOMETRY)
+    if not recorded or not 0 <= layer.ndim - len(recorded.axes) <= 1:
+        return {}
+    names = dict(zip(recorded.axes.rjust(layer.ndim, "C"), axes.upper(), strict=False))
+    # The file may have further axes, of length 1, whose letters are now taken.
+    freed = [letter for letter in names if letter not in names.values()]
+    taken = [letter for letter in names.values() if letter not in names]
+    names |= dict(zip(taken, freed, strict=False))
+    source = dict(recorded.source)
+    if source.get("axes"):
+        source["axes"] = source["axes"].translate(str.maketrans(names))
+    if "origin" in source:
+        source["origin"] = {names.get(axis, axis): at for axis, at in source["origin"].items()}
+    return source
+
+
 def placement(
     layer: Layer, *, axes: str | None = None, level: int = 0, corner: Sequence[int] | None = None
 ) -> dict[str, Any]:
@@ -204,12 +222,19 @@ def _geometry(layer: Layer, axes: str, level: int) -> Geometry:
         for axis, own in units.items():
             steps[axis] *= (1 * own).m_as(unit)
     spacing = tuple(steps[kept].tolist())
+    measured = Geometry(letters, spacing, f"{unit:~}" if calibrated else None)
     recorded = layer.metadata.get(GEOMETRY)
-    if recorded and recorded.axes == letters and level == 0:
-        if np.allclose(recorded.spacing, spacing, rtol=1e-5, atol=0):
-            return recorded
-        return Geometry(letters, spacing, f"{unit:~}" if calibrated else None, recorded.source)
-    return Geometry(letters, spacing, f"{unit:~}" if calibrated else None)
+    if not recorded or not (source := source_of(layer, axes)):
+        return measured
+    if level:
+        # A coarse pixel's centre lies amid the fine pixels that it covers.
+        shifts = steps * (1 - 1 / _factors(layer, level)) / 2
+        origin = source.get("origin", {})
+        source["origin"] = {x: origin.get(x, 0) + shifts[kept[i]] for i, x in enumerate(letters)}
+        source.pop("nifti", None)
+    elif recorded.axes == letters and np.allclose(recorded.spacing, spacing, rtol=1e-5, atol=0):
+        return recorded
+    return replace(measured, source=source)
 
 
 def _grid_axes(layer: Layer, axes: str | None) -> list[int]:

@@ -3,7 +3,7 @@
 import shutil
 import threading
 import weakref
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -11,7 +11,9 @@ import numpy as np
 from magicgui.widgets import CheckBox
 from napari.components import ViewerModel
 from napari.layers import Labels, Layer
+from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QApplication, QMenu, QPushButton
+from vispy.visuals import LineVisual
 
 from ..methods.registry import METHODS
 from ..segmentation import Segmentation
@@ -79,6 +81,7 @@ class MethodDock(ImageDock):
         call = partial(tasks.run_method, given.scan, self.method, settings, **options)
         job = Job(call, _with_labels)
         self.then_show(job, partial(self._publish, given))
+        QTimer.singleShot(0, _rehearse_labels)
         if "work_dir" in options:
             _tie_folder(options["work_dir"], job)
         return self.bind(job, given)
@@ -211,14 +214,21 @@ def _rehearse_display(outcome: tasks.Outcome) -> None:
     contours.warm_up()
 
 
+@cache
+def _rehearse_labels() -> None:
+    """Pay for napari's first Labels layer while the job runs, and not on top of showing it."""
+    Labels(np.zeros((2, 2), np.int32)).refresh()
+    LineVisual(method="agg")  # the first one fills a table of dashes
+
+
 def _tie_folder(folder: Path, job: Job) -> None:
-    """Remove a lazy result's folder with the result, or at once if there is none."""
+    """Remove a lazy result's folder with the result and its copies, or at once if there is none."""
 
     def remove(*_: object) -> None:
         threading.Thread(target=shutil.rmtree, args=(folder, True), daemon=True).start()
 
     def keep(value: tuple[tasks.Outcome, Any]) -> None:
-        weakref.finalize(value[0].result, remove).atexit = False
+        weakref.finalize(value[0].result.node, remove).atexit = False
 
     job.returned.connect(keep)
     job.failed.connect(remove)

@@ -31,8 +31,7 @@ def spell(
     # Axes and spacing are given in the order of the file, which a reader may have turned.
     axes = given.axes + "C" * image.rgb
     if recorded and "axes" in recorded.source:
-        renamed = dict(zip(layers.axes_of(image) or "", given.axes, strict=False))
-        axes = "".join(renamed.get(axis, axis) for axis in recorded.source["axes"])
+        axes = layers.source_of(image, given.axes).get("axes", axes)
         options["series"] = recorded.source.get("series") or None
     if not recorded or axes != recorded.source.get("axes"):
         options["axes"] = axes

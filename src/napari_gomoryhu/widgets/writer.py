@@ -1,6 +1,8 @@
 """Save a Labels layer on the grid of the file that its image came from."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import napari
@@ -13,7 +15,7 @@ from ..io.exports import export
 from ..io.formats import FORMATS
 from ..io.kinds import kind_of
 from ..io.paths import PathLike, require_writable, suffix_of, writing
-from ..io.results import copied, save
+from ..io.results import save
 from ..scan import Scan
 from ..segmentation import Segmentation
 from .layers import GEOMETRY, axes_of, lies_on, placement, scan_of
@@ -29,37 +31,40 @@ def write_layer(path: str, data: Any, keywords: dict[str, Any]) -> list[str]:
     """Write a Labels layer that comes as data and keywords: napari's entry point."""
     layer = Labels(data, **{key: keywords[key] for key in _KEYWORDS if key in keywords})
     if FORMATS.get(suffix_of(path)) == "tiff" and _is_ordinary(layer):
-        _protect_open_images(path)
+        protect_open_images(path)
         with writing(path, overwrite=True) as draft:
             npe2.write(str(draft), [(data, keywords, "labels")], plugin_name="napari")
     else:
-        save_layer(layer, path)
+        prepare_write(layer, path)()
     return [path]
 
 
-def save_layer(layer: Labels, path: PathLike) -> None:
-    """Write what a layer shows in any format of `export`. A dialog has asked about overwriting."""
+def prepare_write(layer: Labels, path: PathLike) -> Callable[[], None]:
+    """Return a call, for any thread, that writes what a layer shows now in a format of `export`.
+
+    A dialog has asked about overwriting.
+    """
     from .workbench.link import link_of  # the workbench saves through this module
 
-    _protect_open_images(path)
+    protect_open_images(path)
     kind = kind_of(path)
     link = None if kind in ("labels", "outlines", "surfaces") else link_of(layer)
     if link is None:
         scan = _scan_of_labels(layer)
-        export(scan.pixels[..., 0], path, scan=scan, overwrite=True)
-    elif kind == "result":
-        save(_placed(link.result, layer), path, overwrite=True)
-    else:
-        export(link.result, path, overwrite=True)
+        return partial(export, scan.pixels[..., 0].copy(), path, scan=scan, overwrite=True)
+    if kind == "result":
+        return partial(save, _placed(link.result, layer), path, overwrite=True)
+    return partial(export, link.result.copy(), path, overwrite=True)
+
+
+def protect_open_images(path: PathLike) -> None:
+    """Refuse to replace the file of an image that is open."""
+    require_writable(path, True, [each.source.path for each in _open_images() if each.source.path])
 
 
 def _open_images() -> list[Image]:
     viewer = napari.current_viewer()
     return [each for each in (viewer.layers if viewer else ()) if isinstance(each, Image)]
-
-
-def _protect_open_images(path: PathLike) -> None:
-    require_writable(path, True, [each.source.path for each in _open_images() if each.source.path])
 
 
 def _is_ordinary(layer: Labels) -> bool:
@@ -91,4 +96,6 @@ def _placed(result: Segmentation, layer: Layer) -> Segmentation:
         affine = affine @ own.affine_matrix @ scaled.inverse.affine_matrix
     placed = {key: keywords[key].tolist() for key in ("scale", "translate")}
     source = {**geometry.source, PLACEMENT: placed | {"affine": affine.tolist()}}
-    return copied(result, scan=replace(result.scan, geometry=replace(geometry, source=source)))
+    placed_result = result.copy()
+    placed_result.scan = replace(result.scan, geometry=replace(geometry, source=source))
+    return placed_result

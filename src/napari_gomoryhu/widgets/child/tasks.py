@@ -62,6 +62,10 @@ def compare(scan: Scan, truth: Any, methods: Sequence[str], **options: Any) -> d
     return compare_methods(scan, truth, methods, **options)
 
 
+def division(result: Any, first: Ints, second: Ints, *, progress: Progress) -> Ints:
+    return result.division(first, second)
+
+
 def rehearsal_scan(ndim: int = 2) -> Scan:
     """Return a tiny image of noisy blobs, on which a method compiles or loads its kernels."""
     shape = (48, 48) if ndim == 2 else (20, 20, 20)

@@ -51,14 +51,19 @@ def must_link(session: Session, points: Ints) -> str:
     return f"Linked: these stay together, in region {session.edits.must_link(points)}."
 
 
-def cannot_link(session: Session, first: Ints, second: Ints) -> str:
+def needs_dividing(session: Session, first: Ints, second: Ints) -> bool:
+    """Tell whether two strokes share a leaf, so that no cut of the tree can part them."""
     edits = session.edits
     shared = np.intersect1d(edits.leaves_at(first), edits.leaves_at(second))
-    if session.labels_in(shared):
-        if any(np.isin(shared, marks[:, 1]).any() for marks in edits.state.marks("must-link")):
-            raise ValueError("A must-link holds these points together.")
-        session.result.divide(first, second)
-    edits.cannot_link(first, second)
+    if not session.labels_in(shared):
+        return False
+    if any(np.isin(shared, marks[:, 1]).any() for marks in edits.state.marks("must-link")):
+        raise ValueError("A must-link holds these points together.")
+    return True
+
+
+def cannot_link(session: Session, first: Ints, second: Ints) -> str:
+    session.edits.cannot_link(first, second)
     return "Parted: these stay in different regions."
 
 

@@ -1,12 +1,17 @@
-"""The minimum cut between two clicks, and the split along it."""
+"""The tools that may need the worker: the minimum cut between two clicks, and parting them."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 from qtpy.QtCore import QObject, Signal
 
+from ...arrays import Ints
 from ...methods.point_cut import PointCut, read_cut, solve_cut
-from ..worker import Job
+from ..child import tasks
+from ..worker import WORKER, Job
+from . import actions
 from .picking import Point
 from .session import Session
 
@@ -24,6 +29,7 @@ class Cutter(QObject):
         self.job: Job | None = None
         self.cut: PointCut | None = None
         self._points = np.zeros((0, 0), int)
+        self._release: Callable[[], None] | None = None
 
     def between(self, s: Point, t: Point) -> str:
         result = self.session.result
@@ -31,12 +37,28 @@ class Cutter(QObject):
         self._points = np.array([s, t])
         if cut := read_cut(result, s, t):
             return self._show(cut, "read from the tree")
-        self.job = Job(partial(solve_cut, result.scan, dict(result.settings), s, t))
-        self.job.returned.connect(self._solved)
-        self.job.failed.connect(self._failed)
-        self.job.start()
-        self.session.pin(None, self._points)
+        self._start(partial(solve_cut, result.scan, dict(result.settings), s, t), self._solved)
         return "Both points lie in one node of the tree, so the cut is being solved. Esc cancels."
+
+    def part(self, first: Ints, second: Ints) -> str:
+        """Keep two strokes apart, dividing their region first if the tree does not."""
+        session = self.session
+        if not actions.needs_dividing(session, first, second):
+            return actions.cannot_link(session, first, second)
+        call = partial(tasks.division, session.result.copy(), first, second)
+        before = session.edits.state, session.edits.k
+
+        def divided(points: Ints) -> str:
+            self.clear()
+            session.edits.flush()
+            if before != (session.edits.state, session.edits.k):
+                raise ValueError("The regions changed in the meantime. Part them again.")
+            session.edits.paint(points)
+            return actions.cannot_link(session, first, second)
+
+        self._points = np.concatenate([first, second])
+        self._start(call, divided)
+        return "The tree does not part these, so their region is being divided. Esc cancels."
 
     def split(self) -> str:
         """Paint the smaller side of the cut, within the points' region, as a new region."""
@@ -56,13 +78,29 @@ class Cutter(QObject):
         self.session.unpin()
         self.changed.emit(False)
 
+    def close(self) -> None:
+        self.clear()
+        if self._release:
+            self._release()
+
+    def _start(self, call: partial[Any], use: Callable[[Any], str]) -> None:
+        self._release = self._release or WORKER.hold()  # so that the next one starts at once
+        self.job = Job(call)
+        self.job.returned.connect(partial(self._returned, use))
+        self.job.failed.connect(self._failed)
+        self.job.start()
+        self.session.pin(None, self._points)
+
     def _shared_label(self) -> int:
         first, second = self.session.label_of_leaf[self.session.edits.leaves_at(self._points)]
         return int(first) if first == second else 0
 
-    def _solved(self, cut: PointCut) -> None:
+    def _returned(self, use: Callable[[Any], str], value: Any) -> None:
         self.job = None
-        self.session.said.emit(self._show(cut, "solved"))
+        self.session.attempt(partial(use, value))
+
+    def _solved(self, cut: PointCut) -> str:
+        return self._show(cut, "solved")
 
     def _failed(self, message: str) -> None:
         self.job = None

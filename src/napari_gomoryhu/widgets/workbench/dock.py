@@ -60,6 +60,8 @@ class Workbench(QWidget):
         self.tools: Tools | None = None
         self.buttons: dict[str, QPushButton] = {}
         self._folder = Path.cwd()
+        self.writing = 0
+        self._writer = outputs.Writer(self)
 
         self.tree, self.regions, self.classes = TreePanel(self), RegionsView(), ClassesPage()
         self.dendrogram = self.tree.dendrogram
@@ -70,6 +72,8 @@ class Workbench(QWidget):
         self.status = Status()
         self._lay_out()
 
+        self._writer.wrote.connect(self._wrote)
+        self._writer.failed.connect(self._write_failed)
         self.tree.changed.connect(self._changed)
         self.tree.failed.connect(self.status.complain)
         self.tree.menu_opening.connect(self._add_branch_actions)
@@ -93,9 +97,10 @@ class Workbench(QWidget):
                 return ""
             if output.has_classes:
                 self.classes.accept()
-            outputs.write(session, output, path)
+            self._writer.start(session, output, Path(path))
             self._folder = Path(path).parent
-            return f"Wrote {Path(path).name} in {self._folder}."
+            self._count_writes(1)
+            return f"Writing {Path(path).name}. You can go on working."
 
         self._do(write)
 
@@ -191,6 +196,18 @@ class Workbench(QWidget):
         self.regions.follow(session)
         self.classes.follow(session)
         self.status.say(HINTS["Select"] if session else "")
+
+    def _wrote(self, text: str) -> None:
+        self._count_writes(-1)
+        self.status.say(text)
+
+    def _write_failed(self, text: str) -> None:
+        self._count_writes(-1)
+        self.status.complain(text)
+
+    def _count_writes(self, change: int) -> None:
+        self.writing += change
+        self.buttons["Save"].setText("Writing" if self.writing else "Save")
 
     def _changed(self) -> None:
         if session := self.session:

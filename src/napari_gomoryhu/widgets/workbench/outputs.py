@@ -1,43 +1,53 @@
-"""Save and Export: what can be written, and under which name."""
+"""Save and Export: what can be written, under which name, and the thread that writes it."""
 
 import re
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from qtpy.QtCore import Qt
+from napari.utils.notifications import show_error
+from qtpy.QtCore import QObject, Signal
 from qtpy.QtWidgets import QApplication, QWidget
 
 from ...io.labels import write_labels
 from ...io.tables import write_table
+from ...segmentation import Segmentation
+from ..child.serve import describe
 from ..dendrogram import panel
-from ..writer import save_layer
+from ..writer import prepare_write, protect_open_images
 from .session import Session
+
+# Not the worker process: a save must outlast Cancel, and must not wait for a run.
+_SCRIBE = ThreadPoolExecutor(1, "gomoryhu writer")
 
 
 @dataclass(frozen=True)
 class Output:
-    """A kind of file. The first ending is suggested, unless the image had one of the others."""
+    """A kind of file. The first ending is suggested, unless the image had one of the others.
+
+    `prepare` notes what is on show, and returns the call that writes it.
+    """
 
     tag: str
     endings: tuple[str, ...]
-    write: Callable[[Session, str], object]
+    prepare: Callable[[Session, str], Callable[[], object]]
     has_classes: bool = False
 
 
-def _layer(session: Session, path: str) -> None:
-    save_layer(session.layer, path)
+def _layer(session: Session, path: str) -> Callable[[], object]:
+    return prepare_write(session.layer, path)
 
 
-def _class_map(session: Session, path: str) -> None:
-    _require_classes(session)
-    result = session.result
-    write_labels(path, result.class_map(), result.scan.geometry, overwrite=True)
+def _class_map(session: Session, path: str) -> Callable[[], object]:
+    result = _with_classes(session)
+    return lambda: write_labels(path, result.class_map(), result.scan.geometry, overwrite=True)
 
 
-def _volumes(session: Session, path: str) -> None:
-    _require_classes(session)
-    write_table(path, session.result.volumes(), overwrite=True)
+def _volumes(session: Session, path: str) -> Callable[[], object]:
+    result = _with_classes(session)
+    return lambda: write_table(path, result.volumes(), overwrite=True)
 
 
 _IMAGES = (".tif", ".tiff", ".nii.gz", ".nii", ".zarr", ".png", ".npy")
@@ -70,14 +80,37 @@ def ask(parent: QWidget, session: Session, output: Output, folder: Path) -> str:
     return path
 
 
-def write(session: Session, output: Output, path: str) -> None:
-    QApplication.setOverrideCursor(Qt.CursorShape.WaitCursor)
-    try:
-        output.write(session, path)
-    finally:
-        QApplication.restoreOverrideCursor()
+class Writer(QObject):
+    """Writes files in turn while the window stays in use. napari waits for it before it quits."""
+
+    wrote = Signal(str)
+    failed = Signal(str)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        QApplication.instance().aboutToQuit.connect(_finish)  # type: ignore[union-attr]
+
+    def start(self, session: Session, output: Output, path: Path) -> None:
+        protect_open_images(path)
+        _SCRIBE.submit(self._write, output.prepare(session, str(path)), path, session.result)
+
+    def _write(self, call: Callable[[], object], path: Path, result: Segmentation) -> None:
+        """`result` is only held, so that the tiles of a lazy one outlast its layer."""
+        try:
+            call()
+            outcome, text = "wrote", f"Wrote {path.name} in {path.parent}."
+        except Exception as error:
+            outcome, text = "failed", describe(error)
+            show_error(f"{path.name} was not written. {text}")  # the dock may be closed by now
+        with suppress(RuntimeError):
+            getattr(self, outcome).emit(text)
 
 
-def _require_classes(session: Session) -> None:
+def _finish() -> None:
+    _SCRIBE.submit(lambda: None).result()
+
+
+def _with_classes(session: Session) -> Segmentation:
     if not session.edits.classes:
         raise ValueError("No region has a class yet. Add some under Classes.")
+    return session.result.copy()

@@ -71,6 +71,7 @@ class Tools:
 
     def close(self) -> None:
         self.choose("Select")
+        self.cutter.close()
         viewer = self.session.viewer
         viewer.mouse_move_callbacks.remove(self._moved)
         viewer.mouse_drag_callbacks.remove(self._pressed)
@@ -197,5 +198,5 @@ class Tools:
         if tool == "Link":
             return actions.must_link(session, both)
         if tool == "Part":
-            return actions.cannot_link(session, both[: -len(points)], points)
+            return self.cutter.part(both[: -len(points)], points)
         return self.cutter.between(tuple(both[0].tolist()), tuple(both[1].tolist()))
