@@ -1,9 +1,12 @@
 import gc
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import dask.array as da
 import numpy as np
+import psutil
 import pytest
 import skimage
 from cut_oracles import assert_is_cut_tree
@@ -125,6 +128,70 @@ def test_an_interrupted_run_resumes_and_never_uses_a_stale_tile(field, tmp_path,
     assert solved[9:] == [0]
 
 
+RUN_EVERY_PRESET = f"""
+import sys, napari_gomoryhu as gh
+image = gh.sample("nuclei").pixels[:60, :80, 0]
+for preset in {PRESETS}:
+    gh.segment(image, preset, mask=image > 0, tile=60, workers=1, work_dir=sys.argv[1])
+"""
+
+
+def test_another_process_finds_the_finished_tiles(tmp_path):
+    for seed in "12":
+        command = [sys.executable, "-c", RUN_EVERY_PRESET, tmp_path]
+        subprocess.run(command, env=os.environ | {"PYTHONHASHSEED": seed}, check=True)
+    assert len(list(tmp_path.glob("*/vertex.npy"))) == 2 * len(PRESETS)
+
+
+def edited_later(a, b):
+    return np.exp(-np.abs(a - b)[..., 0] / edited_later.width)
+
+
+def test_an_edited_capacity_function_meets_no_stale_tile(field, tmp_path):
+    for edited_later.width in (3, 1):
+        tiled = gh.segment(
+            field, "paper", capacity=edited_later, tile=70, workers=1, work_dir=tmp_path
+        )
+    assert_same(tiled, gh.segment(field, "paper", capacity=edited_later))
+
+
+def test_all_time_points_share_their_workers(field, tmp_path):
+    def capacity(a, b):
+        Path(tmp_path, str(os.getpid())).touch()
+        return np.exp(-np.abs(a - b)[..., 0])
+
+    movie = np.stack([field[:20, :20] + time for time in range(3)])
+    gh.segment(movie, "paper", axes="TYX", capacity=capacity, tile=10, workers=2)
+    assert len(list(tmp_path.iterdir())) <= 2
+
+
+WAIT_IN_MID_RUN = """
+import numpy as np, napari_gomoryhu as gh
+wait = lambda stage, done: stage == "Solving tiles" and input("solving\\n")
+gh.segment(np.eye(20), "paper", tile=10, workers=2, work_dir=".", progress=wait)
+"""
+
+
+def test_workers_end_when_their_caller_is_killed(tmp_path):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([sys.executable, "-c", WAIT_IN_MID_RUN], cwd=tmp_path, **pipes) as caller:
+        assert caller.stdout.readline().strip() == b"solving"
+        family = psutil.Process(caller.pid).children(recursive=True)
+        caller.kill()
+    assert len(family) >= 2
+    for _ in range(100):
+        _, family = psutil.wait_procs(family, 0.2)
+        family = [process for process in family if not has_ended(process)]
+    assert not family
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
 def test_temporary_tiles_last_as_long_as_the_labels(field, tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     labels = gh.segment(field, "paper", tile=70, workers=1).labels()
@@ -182,6 +249,21 @@ def test_a_cluster_survives_a_killed_worker(field, tmp_path):
     assert_same(tiled, whole)
     assert len(done) > 9
     assert done == sorted(done)
+
+
+def test_a_cluster_that_cannot_see_the_image_is_refused(field, tmp_path, monkeypatch):
+    import zarr
+    from distributed import LocalCluster
+
+    with LocalCluster(
+        n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    ) as cluster:
+        monkeypatch.chdir(tmp_path)
+        relative = zarr.create_array("a.zarr", data=field, chunks=(64, 64))
+        with pytest.raises(FileNotFoundError, match="absolute path"):
+            gh.segment(relative, "paper", scheduler=cluster.scheduler_address)
+        tiled = gh.segment(gh.read("a.zarr"), "paper", scheduler=cluster.scheduler_address)
+    assert_same(tiled, gh.segment(field, "paper"))
 
 
 @pytest.mark.parametrize("options", [{"tile": 0}, {"tile": 8, "workers": 0}])

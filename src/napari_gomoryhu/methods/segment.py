@@ -1,5 +1,7 @@
 """Segmentation by an exact Gomory-Hu cut tree (Wu and Leahy, 1993)."""
 
+import math
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +19,11 @@ from ..scan import Frame, Scan
 from ..segmentation import Segmentation
 from ..settings.segment import Preset, Settings
 from .frames import FrameResult, read_options, require_room, segment_frames
-from .recipe import Recipe, fit_recipe
+from .recipe import fit_recipe
 from .stages import CapacityFunction, arrange, gather_vertices, join_vertices, pixel_graph
 
 BYTES_PER_PIXEL = 100
+_BYTES_PER_KEPT_PIXEL = 12
 
 
 def segment(
@@ -70,20 +73,16 @@ def segment(
     [1, 1, 1, 2, 2]
     """
     scan, settings = _read(image, preset, options, boundary=boundary, probability=probability)
+    if tile is None and not scheduler and not scan.is_lazy and _fits(scan, settings.slicewise):
+        solve = partial(_solve, settings, capacity)
+        return segment_frames(scan, "segment", settings, solve, progress)
 
-    def solve(frame: Frame, report: Progress) -> FrameResult:
-        report("Estimating settings", 0.0)
-        needed = np.prod(frame.shape, dtype=float) * BYTES_PER_PIXEL
-        if not (scan.is_lazy or tile is not None or scheduler or not fits_in_memory(needed)):
-            require_room(frame, BYTES_PER_PIXEL)
-            return _solve(fit_recipe(frame, settings), frame.block(), capacity, report)
-        from .tiled.solve import solve_in_tiles
-        from .tiled.workers import Workers
+    from .tiled.solve import solve_in_tiles
+    from .tiled.workers import Workers
 
-        with Workers(workers, scheduler) as pool:
-            return solve_in_tiles(frame, settings, capacity, tile, work_dir, pool, report)
-
-    return segment_frames(scan, "segment", settings, solve, progress)
+    with Workers(workers, scheduler) as pool:
+        solve = partial(solve_in_tiles, settings, capacity, tile, work_dir, pool)
+        return segment_frames(scan, "segment", settings, solve, progress)
 
 
 def capacity_graph(image: Any, preset: Preset = "general", **options: Any) -> sparse.csr_array:
@@ -126,9 +125,19 @@ def _read(
     return scan, Settings.of(preset=preset, **values)
 
 
+def _fits(scan: Scan, slicewise: bool) -> bool:
+    """Tell whether there is room to solve one frame whole, and to keep the nodes of the others."""
+    _, frame = next(scan.frames(slicewise))
+    own, others = math.prod(frame.shape), math.prod(scan.shape) - math.prod(frame.shape)
+    return fits_in_memory(own * BYTES_PER_PIXEL + others * _BYTES_PER_KEPT_PIXEL)
+
+
 def _solve(
-    recipe: Recipe, block: Frame, capacity: CapacityFunction | None, progress: Progress
+    settings: Settings, capacity: CapacityFunction | None, frame: Frame, progress: Progress
 ) -> FrameResult:
+    progress("Estimating settings", 0.0)
+    require_room(frame, BYTES_PER_PIXEL)
+    recipe, block = fit_recipe(frame, settings), frame.block()
     progress("Finding edges", 0.1)
     fields = pixel_graph(recipe, block, capacity)
     join_vertices(recipe, block, fields)

@@ -38,7 +38,7 @@ def pixel_graph(recipe: Recipe, block: Frame, capacity: CapacityFunction | None 
     """Return the preset's fields with the user's own knowledge applied, as a sealed grid graph."""
     fields = recipe.fields(block)
     if capacity is not None:
-        fields = replace(fields, capacities=_own_capacities(capacity, block))
+        fields = replace(fields, capacities=own_capacities(capacity, block))
     if "vertices" in block.maps:
         fields = replace(fields, inside=block.inside() & (block.maps["vertices"] != 0))
     for barrier in _barriers(block):
@@ -90,7 +90,8 @@ def arrange(recipe: Recipe, nodes: Nodes, node: Any) -> FrameResult:
     return FrameResult(settings, node, leaf, hierarchy, table, tree)
 
 
-def _own_capacities(capacity: CapacityFunction, block: Frame) -> Floats:
+def own_capacities(capacity: CapacityFunction, block: Frame) -> Floats:
+    """Call the user's function on every face of a block, and check what it returns."""
     pixels = np.where(block.inside()[..., None], block.pixels, 0).astype(np.float64)
     capacities = np.zeros((len(block.shape), *block.shape))
     for axis, face in enumerate(capacities):

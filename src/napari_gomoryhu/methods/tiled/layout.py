@@ -1,5 +1,6 @@
 """How a frame is divided into tiles."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -67,8 +68,8 @@ def lazy_window(frame: Frame, window: tuple[slice, ...]) -> Frame:
 def _are_good_tiles(chunks: tuple[tuple[int, ...], ...]) -> bool:
     return (
         bool(chunks)
-        and np.prod([len(sizes) for sizes in chunks]) <= _MOST_KEPT_CHUNKS
-        and np.prod([max(sizes) for sizes in chunks]) <= _PIXELS
+        and math.prod(map(len, chunks)) <= _MOST_KEPT_CHUNKS
+        and math.prod(map(max, chunks)) <= _PIXELS
         and all(len(sizes) == 1 or max(sizes) >= _THINNEST_KEPT_CHUNK for sizes in chunks)
     )
 

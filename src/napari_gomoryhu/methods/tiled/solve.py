@@ -1,16 +1,17 @@
 """The task graph: solve each tile, join neighbours level by level, then order all cuts at once."""
 
+from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import dask
 import numpy as np
 from dask.delayed import Delayed
 from dask.tokenize import tokenize
 
-from ...arrays import Ints
+from ...arrays import Array, Ints
 from ...cuts.builder import as_tree
 from ...cuts.fragments import Fragment, Settled, assemble, join
 from ...cuts.tree import CutTree
@@ -23,7 +24,7 @@ from ...scan import Frame
 from ...settings.segment import Settings
 from ..frames import FrameResult
 from ..recipe import Recipe, fit_recipe
-from ..stages import CapacityFunction, arrange
+from ..stages import CapacityFunction, arrange, own_capacities
 from .layout import Layout, lazy_window
 from .store import TileStore
 from .tile import NAME_BITS, solve_tile, with_halo
@@ -31,6 +32,7 @@ from .workers import Workers
 
 _FAN_IN = {2: 4, 3: 2}
 _BYTES_PER_VERTEX = 600
+_PROBES = 7
 
 
 class _Block(NamedTuple):
@@ -42,18 +44,21 @@ class _Block(NamedTuple):
 
 
 def solve_in_tiles(
-    frame: Frame,
     settings: Settings,
     capacity: CapacityFunction | None,
     side: int | None,
     work_dir: str | Path | None,
     workers: Workers,
+    frame: Frame,
     progress: Progress,
 ) -> FrameResult:
     """Return what solving the frame whole would, with a lazy image of nodes."""
+    progress("Estimating settings", 0.0)
     layout, store = Layout.of(frame, side), TileStore(work_dir)
     recipe = fit_recipe(frame, settings)
     persisted = workers.hold(frame.pixels, *frame.maps.values())
+    if not persisted:
+        workers.require_same(_probe(frame))
     tasks = _plan(recipe, frame, capacity, layout, store, persisted)
     whole: _Block = workers.compute(
         tasks, lambda done: progress("Solving tiles", 0.05 + 0.8 * done)
@@ -114,12 +119,31 @@ def _tile(
     lazy: Frame,
 ) -> _Block:
     """Solve a tile unless it is stored. Its key covers its pixels, so no stale one is ever used."""
-    block = lazy.block(read=lambda values: np.asarray(*dask.compute(values, scheduler="sync")))
-    inputs = recipe, block.pixels, block.maps, block.step, capacity, window, shape, number
-    key = tokenize(version("napari-gomoryhu"), *inputs)
+    block = lazy.block(read=_read)
+    # A function is known by its values: its name stays the same when its code is edited.
+    own = capacity and own_capacities(capacity, block)
+    key = tokenize(_fingerprint(recipe), block, own, window, shape, number)
     if key not in store:
         store.put(key, *solve_tile(recipe, block, capacity, window, shape, number))
     return _Block({number: key}, store.fragment(key), [])
+
+
+def _read(values: Any) -> Array:
+    """Read in C order, since Dask's hash sees an array's bytes but not its strides."""
+    return np.asarray(dask.compute(values, scheduler="sync")[0], order="C")
+
+
+def _probe(frame: Frame) -> Callable[[], Array]:
+    """Return a call that reads a few pixels along the diagonal, with their maps."""
+    corners = np.linspace(0, np.subtract(frame.shape, 1), _PROBES).astype(int).tolist()
+    windows = [lazy_window(frame, tuple(slice(at, at + 8) for at in c)) for c in corners]
+    arrays = [values for w in windows for values in (w.pixels, *w.maps.values())]
+    return lambda: np.concatenate([_read(values).ravel() for values in arrays], dtype=float)
+
+
+def _fingerprint(recipe: Recipe) -> tuple[str, dict[str, Any]]:
+    """Describe a recipe alike in every process. Pickled settings hold a set, whose order varies."""
+    return version("napari-gomoryhu"), vars(recipe) | {"settings": dict(recipe.settings)}
 
 
 def _join(threshold: float, *blocks: _Block) -> _Block:

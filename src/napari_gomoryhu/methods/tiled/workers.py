@@ -1,17 +1,25 @@
 """Hand a task graph to one of Dask's schedulers, and report its progress."""
 
+import os
 import sys
+import threading
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any, Self
 
 import loky
+import numpy as np
+import psutil
 from dask.delayed import Delayed
 
 from ...limits import available_memory
 
 _BYTES_PER_WORKER = 10**9
 _ATTEMPTS = 3
+_KEPT_DYING = (
+    "A worker process died again and again, most likely for lack of memory. "
+    "Use fewer workers or smaller tiles."
+)
 
 
 class Workers:
@@ -25,10 +33,16 @@ class Workers:
         )
         self._address, self._stack = address, ExitStack()
         self._client: Any = None
+        self._pool: Any = None
 
     def __enter__(self) -> Self:
         if self._address:
-            from distributed import Client
+            try:
+                from distributed import Client
+            except ImportError:
+                raise ValueError(
+                    "A scheduler needs the cluster extra: pip install napari-gomoryhu[cluster]"
+                ) from None
 
             self._client = self._stack.enter_context(Client(self._address))
         elif "distributed" in sys.modules:  # without it no client can exist
@@ -39,11 +53,24 @@ class Workers:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._end_processes()
         self._stack.close()
 
     def hold(self, *arrays: Any) -> bool:
         """Tell whether any of the arrays has chunks in the cluster's memory."""
         return self._client is not None and bool(self._client.futures_of(arrays))
+
+    def require_same(self, read: Callable[[], Any]) -> None:
+        """Refuse a cluster that reads other values than we do. Zarr takes missing files as 0."""
+        if self._client is None:
+            return
+        ours = read()
+        for address, theirs in self._client.run(read).items():
+            if not np.allclose(theirs, ours, atol=0, equal_nan=True):
+                raise FileNotFoundError(
+                    f"The worker at {address} does not see the same image as this process. Open "
+                    "it by an absolute path, on a file system that all machines share."
+                )
 
     def compute(self, tasks: Sequence[Delayed], report: Callable[[float], None]) -> Any:
         """Return the value of the last task, which depends on all the others.
@@ -66,22 +93,23 @@ class Workers:
             try:
                 return self._on_processes(tasks[-1], hooks)
             except loky.BrokenProcessPool:
-                continue  # finished tiles are on disk, so only the lost ones are done again
-        raise MemoryError(
-            f"A worker process died in each of {_ATTEMPTS} attempts, most likely for lack of "
-            "memory. Use fewer workers or smaller tiles."
-        )
+                self._end_processes()  # finished tiles are on disk, so only lost ones are redone
+        raise MemoryError(_KEPT_DYING)
 
     def _on_processes(self, task: Delayed, hooks: list[Any]) -> Any:
         # Unlike the standard pool, loky needs no main guard in the user's script.
-        pool = loky.ProcessPoolExecutor(self._count, env={"OMP_NUM_THREADS": "1"})
-        try:
-            return task.compute(scheduler=pool, callbacks=hooks, chunksize=1)
-        finally:
-            pool.shutdown(kill_workers=True)
+        self._pool = self._pool or loky.ProcessPoolExecutor(
+            self._count, initializer=_end_with, initargs=[os.getpid()], env={"OMP_NUM_THREADS": "1"}
+        )
+        return task.compute(scheduler=self._pool, callbacks=hooks, chunksize=1)
+
+    def _end_processes(self) -> None:
+        if self._pool is not None:
+            self._pool.shutdown(kill_workers=True)
+            self._pool = None
 
     def _on_cluster(self, tasks: Sequence[Delayed], report: Callable[[float], None]) -> Any:
-        from distributed import as_completed
+        from distributed import KilledWorker, as_completed
 
         futures = self._client.compute(tasks)
         try:
@@ -90,6 +118,19 @@ class Workers:
                     return future.result()
                 future.release()
                 report(done / len(tasks))
+        except KilledWorker as error:
+            raise MemoryError(_KEPT_DYING) from error
         finally:
             for future in futures:  # the scheduler drops tasks that nobody waits for
                 future.release()
+
+
+def _end_with(caller: int) -> None:
+    """End this worker if its caller is killed. It would otherwise wait for work for ever."""
+
+    def watch() -> None:
+        with suppress(psutil.NoSuchProcess):
+            psutil.Process(caller).wait()
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
