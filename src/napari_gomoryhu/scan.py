@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from os import PathLike
 from typing import Any, Self
 
 import numpy as np
@@ -112,9 +113,14 @@ class Scan:
             Arrays on the same grid, such as `mask`. One without the time axis serves all times.
         """
         scan = image if isinstance(image, Scan) else cls._of_array(image, axes, channel_axis)
+        if scan is image and (axes or channel_axis is not None):
+            raise ValueError(
+                f"This scan's axes are already named {scan.geometry.axes}. To name them "
+                "otherwise, pass axes to read."
+            )
         pixels, geometry = scan.pixels, scan.geometry
         if channel is not None:
-            if not 0 <= channel < pixels.shape[-1]:
+            if not (isinstance(channel, int | np.integer) and 0 <= channel < pixels.shape[-1]):
                 raise ValueError(
                     f"There is no channel {channel}: channels run from 0 to {pixels.shape[-1] - 1}."
                 )
@@ -122,13 +128,16 @@ class Scan:
         if spacing is not None:
             geometry = _with_spacing(geometry, spacing)
         fitted = {name: scan._fit(name, x) for name, x in maps.items() if x is not None}
+        if isinstance(image, np.ma.MaskedArray):
+            hidden = cls.of(
+                np.ma.getmaskarray(image), axes=axes, channel_axis=channel_axis, channel=channel
+            )
+            fitted["mask"] = ~hidden.pixels.any(axis=-1) & (fitted.get("mask", 1) != 0)
         return cls(pixels, geometry, {**scan.maps, **fitted})
 
     @classmethod
     def _of_array(cls, image: Any, axes: str | None, channel_axis: int | None) -> "Scan":
-        pixels = _as_array(image)
-        if pixels.dtype.kind not in "buif":
-            raise ValueError(f"The image must hold real numbers, not {pixels.dtype}.")
+        pixels = _as_array(image, "image")
         if pixels.ndim == 0 or 0 in pixels.shape:
             raise ValueError(f"The image is empty: its shape is {pixels.shape}.")
         letters = _name_axes(pixels.shape, axes, channel_axis)
@@ -139,7 +148,9 @@ class Scan:
         return cls(pixels, Geometry(letters, (1.0,) * len(letters)))
 
     def _fit(self, name: str, values: Any) -> Any:
-        values, time = _as_array(values), self.geometry.axes.find("T")
+        values, time = _as_array(values, name), self.geometry.axes.find("T")
+        if name in ("mask", "vertices") and values.dtype.kind == "f":
+            values = np.nan_to_num(values)  # MRI programs write NaN for "outside"
         if time >= 0 and values.shape == self.shape[:time] + self.shape[time + 1 :]:
             return np.broadcast_to(values[(slice(None),) * time + (None,)], self.shape)
         if values.shape != self.shape:
@@ -177,13 +188,20 @@ class Scan:
             yield window, Frame(self.pixels[index], step, maps, (0,) * len(step))
 
 
-def _as_array(values: Any) -> Array:
+def _as_array(values: Any, name: str) -> Array:
     """Leave chunked arrays (Dask, Zarr) on disk, behind a Dask array."""
+    if isinstance(values, str | PathLike | Scan):
+        reader = "read" if name == "image" else "read_map"
+        raise ValueError(f"The {name} must be an array. For a file, pass what {reader} returns.")
     if getattr(values, "chunks", None) is None:
-        return np.asarray(values)
-    import dask.array as da
+        values = np.asarray(values)
+    else:
+        import dask.array as da
 
-    return da.asarray(values, chunks=values.chunks)
+        values = da.asarray(values, chunks=values.chunks)
+    if values.dtype.kind not in "buif":
+        raise ValueError(f"The {name} must hold real numbers, not {values.dtype}.")
+    return values
 
 
 def _name_axes(shape: tuple[int, ...], axes: str | None, channel_axis: int | None) -> str:

@@ -1,0 +1,43 @@
+import dask.array as da
+import numpy as np
+import pytest
+from lab_files import blocks
+from numpy.testing import assert_array_equal
+
+import napari_gomoryhu as gh
+
+IMAGE = blocks(12, 15)
+INSIDE = np.indices(IMAGE.shape).sum(axis=0) > 5
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, da.from_array])
+@pytest.mark.parametrize("name", ["mask", "vertices"])
+def test_nan_in_a_map_is_outside(name, wrap):
+    values = wrap(np.where(INSIDE, IMAGE, np.nan))
+    labels = gh.segment(IMAGE, "paper", min_size=0, **{name: values}).labels()
+    assert_array_equal(labels > 0, INSIDE)
+
+
+def test_a_masked_array_keeps_its_mask():
+    image = np.ma.array(IMAGE, mask=~INSIDE)
+    assert_array_equal(gh.otsu(image) > 0, INSIDE)
+    assert_array_equal(gh.otsu(image, mask=IMAGE < 200) > 0, INSIDE & (IMAGE < 200))
+    channels = np.ma.stack([image, IMAGE])
+    assert_array_equal(gh.otsu(channels, channel_axis=0) > 0, INSIDE)
+    assert gh.otsu(channels, channel_axis=0, channel=1).all()
+
+
+@pytest.mark.parametrize(
+    ("image", "options", "message"),
+    [
+        (gh.Scan.of(blocks(4, 12, 15)), {"axes": "TYX"}, "already named ZYX"),
+        (gh.Scan.of(blocks(4, 12, 15)), {"channel_axis": 0}, "already named ZYX"),
+        ("cells.tif", {}, "what read returns"),
+        (IMAGE, {"mask": "mask.tif"}, "what read_map returns"),
+        (IMAGE, {"mask": IMAGE.astype(str)}, "mask must hold real numbers"),
+        (IMAGE, {"channel": 0.5}, "no channel 0.5"),
+    ],
+)
+def test_options_that_cannot_apply_are_refused(image, options, message):
+    with pytest.raises(ValueError, match=message):
+        gh.otsu(image, **options)
