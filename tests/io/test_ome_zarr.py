@@ -5,8 +5,10 @@ import ngff_zarr
 import numpy as np
 import pytest
 import zarr
+from lab_files import blocks
 
 import napari_gomoryhu as gh
+from napari_gomoryhu.cli import main
 from napari_gomoryhu.scan import Geometry
 
 
@@ -65,3 +67,37 @@ def test_an_interrupted_write_leaves_nothing(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         gh.write_labels(tmp_path / "out.zarr", labels)
     assert not list(tmp_path.iterdir())
+
+
+def write_plane(path, pixels):
+    scale, units = {"z": 3.0, "y": 0.5, "x": 0.25}, dict.fromkeys("zyx", "micrometer")
+    image = ngff_zarr.to_ngff_image(
+        pixels[None, None, None], tuple("tczyx"), scale, axes_units=units
+    )
+    ngff_zarr.to_ngff_zarr(path, ngff_zarr.to_multiscales(image, scale_factors=[]), version="0.4")
+
+
+def test_a_single_plane_is_measured_by_area(tmp_path):
+    write_plane(tmp_path / "slide.zarr", blocks(12, 15))
+    gh.segment(gh.read(tmp_path / "slide.zarr"), "paper").save(tmp_path / "a.gomoryhu")
+    table = gh.load(tmp_path / "a.gomoryhu").measure()
+    assert set(table["unit"]) == {"um^2"}
+    np.testing.assert_allclose(table["size"], table["pixels"] * 0.125)
+
+
+def test_images_and_masks_inside_a_store_are_read(tmp_path):
+    well, image = tmp_path / "plate.zarr/A/1/0", blocks(12, 15)
+    write_plane(well, image)
+    write_plane(well / "labels/cells", (image > 20).astype(np.uint8))
+    mask = str(well / "labels/cells")
+    assert main(["otsu", str(well), str(tmp_path / "out"), "--mask", mask]) == 0
+    labels = zarr.open(tmp_path / "out/0.labels.zarr")["0"][0, 0]
+    np.testing.assert_array_equal(labels, image // 100)
+
+
+def test_a_relative_path_outlasts_a_change_of_folder(tmp_path, monkeypatch):
+    write_plane(tmp_path / "a.zarr", blocks(12, 15))
+    monkeypatch.chdir(tmp_path)
+    scan = gh.read("a.zarr")
+    monkeypatch.chdir(tmp_path.parent)
+    np.testing.assert_array_equal(scan.pixels[0, 0, ..., 0], blocks(12, 15))

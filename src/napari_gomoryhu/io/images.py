@@ -108,6 +108,9 @@ def as_scan(stored: Stored, path: PathLike, axes: str | None = None) -> Scan:
         if new != "C"
     )
     source = {**stored.source, "axes": letters, "name": Path(path).name}
+    # OME-Zarr gives a single plane a Z axis, whereas a slice of MRI has a true thickness.
+    if "Z" in letters and "nifti" not in source and scan.shape[scan.geometry.axes.index("Z")] == 1:
+        source["flat"] = True
     source["inputs"] = [str(Path(path).resolve())]
     return Scan(pixels, Geometry(scan.geometry.axes, spacing, stored.unit, source))
 

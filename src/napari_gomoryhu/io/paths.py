@@ -1,6 +1,7 @@
 """Reading that fails in one clear line, and writing that never leaves half a file."""
 
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Collection, Iterable, Iterator
@@ -18,16 +19,19 @@ class UnclearFileError(ValueError):
 
 
 def suffix_of(path: PathLike) -> str:
-    """Return the lower-case suffix, counting `.nii.gz` as one."""
+    """Return the lower-case suffix, counting `.nii.gz` as one.
+
+    An image inside a Zarr store, such as `plate.zarr/A/1/0`, is a `.zarr` whatever its name.
+    """
+    if _is_zarr(path):
+        return ".zarr"
     name = Path(path).name.lower()
     return ".nii.gz" if name.endswith(".nii.gz") else Path(name).suffix
 
 
 def stem_of(path: PathLike) -> str:
     """Return the name without its suffix, nor the `.ome` before it."""
-    name = Path(path).name
-    stem = name[: len(name) - len(suffix_of(path))]
-    return stem[:-4] if stem.lower().endswith(".ome") else stem
+    return re.sub(rf"(?i)(\.ome)?{re.escape(suffix_of(path))}\Z", "", Path(path).name)
 
 
 def require_suffix(path: PathLike, known: Collection[str], kind: str) -> str:
@@ -61,10 +65,13 @@ def require_writable(path: PathLike, overwrite: bool, inputs: Iterable[PathLike]
         nested = target in source.parents or source in target.parents
         if source.exists() and (nested or (target.exists() and target.samefile(source))):
             raise FileExistsError(f"{path}: that would overwrite an input. Choose another name.")
-    if target.is_dir() and not any((target / name).exists() for name in _ZARR_MARKS):
+    if target.is_dir() and not _is_zarr(target):
         raise IsADirectoryError(f"{path}: a folder of that name exists. Choose another name.")
     if target.exists() and not overwrite:
         raise FileExistsError(f"{path}: exists already. Choose another name, or ask to overwrite.")
+    folder = next(filter(Path.exists, target.parents), target.parent)
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise PermissionError(f"{path}: cannot be written, as {folder} is no writable folder.")
 
 
 @contextmanager
@@ -90,6 +97,10 @@ def writing(path: PathLike, overwrite: bool, inputs: Iterable[PathLike] = ()) ->
         if error.strerror is None:
             raise
         raise type(error)(f"{path}: cannot be written ({error.strerror}).") from error
+
+
+def _is_zarr(path: PathLike) -> bool:
+    return any(os.access(Path(path, name), os.F_OK) for name in _ZARR_MARKS)
 
 
 def _move(draft: Path, target: Path) -> None:

@@ -96,7 +96,8 @@ def size_columns(pixels: Ints, geometry: Geometry) -> dict[str, Array]:
 
 
 def spatial_steps(geometry: Geometry) -> list[float]:
-    return [step for axis, step in zip(geometry.axes, geometry.spacing, strict=True) if axis != "T"]
+    idle = "TZ" if geometry.source.get("flat") else "T"
+    return [s for axis, s in zip(geometry.axes, geometry.spacing, strict=True) if axis not in idle]
 
 
 def units_per_millilitre(geometry: Geometry) -> float:

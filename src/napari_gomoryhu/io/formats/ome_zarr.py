@@ -18,7 +18,7 @@ _OVERVIEW = 1024
 
 
 def read(path: Path, series: int = 0, lazy: bool | None = None) -> Stored:
-    root = zarr.open(path, mode="r")
+    root = _open(path)
     if isinstance(root, zarr.Array):
         require_series(series, 1)
         return Stored(da.from_zarr(root), UNNAMED * root.ndim)
@@ -40,7 +40,7 @@ def read(path: Path, series: int = 0, lazy: bool | None = None) -> Stored:
 
 def levels(path: Path, series: int = 0) -> list[da.Array]:
     """Return every resolution of an image, finest first, in the file's own axis order."""
-    root = zarr.open(path, mode="r")
+    root = _open(path)
     if isinstance(root, zarr.Array):
         return [da.from_zarr(root)]
     group, _ = _series(root, series)
@@ -84,6 +84,11 @@ def write(path: Path, labels: Any, geometry: Geometry) -> None:
     described = [_describe(axis, geometry.unit) for axis in axes]
     multiscale = {"version": "0.4", "name": "labels", "axes": described, "datasets": datasets}
     group.update_attributes({"multiscales": [multiscale], "image-label": {"version": "0.4"}})
+
+
+def _open(path: Path) -> Any:
+    """Use the full path: seen from another folder, every chunk would be missing and read as 0."""
+    return zarr.open(Path(path).resolve(), mode="r")
 
 
 def _metadata(group: zarr.Group) -> Any:
