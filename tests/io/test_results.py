@@ -208,3 +208,29 @@ def test_newer_format_asks_for_an_update(tmp_path):
     text = json.dumps(json.loads(members["manifest.json"]) | {"version": 2})
     with pytest.raises(ValueError, match=r"version 2.*Update"):
         gh.load(rewritten(tmp_path / "a.gomoryhu", members | {"manifest.json": text}))
+
+
+def test_a_result_on_disk_keeps_its_image_when_saved_over_itself(tmp_path, result, monkeypatch):
+    path = tmp_path / "a.gomoryhu"
+    result.save(path)
+    monkeypatch.setattr("napari_gomoryhu.io.formats.stored.available_memory", lambda: 0)
+    opened = gh.load(path)
+    opened.save(path, overwrite=True)
+    assert_array_equal(gh.load(path).scan.pixels, result.scan.pixels)
+    assert_array_equal(opened.labels(), result.labels())
+
+
+def test_a_result_on_disk_notices_that_its_file_was_replaced(tmp_path):
+    path, image = tmp_path / "a.gomoryhu", blocks(12, 15)
+    gh.segment(image, "paper").save(path)
+    opened = gh.load(path, lazy=True)
+    gh.segment(image[::-1], "paper").save(path, overwrite=True)
+    with pytest.raises(ValueError, match="replaced since"):
+        opened.labels().compute()
+
+
+def test_an_image_given_to_load_is_never_overwritten(tmp_path, result):
+    result.save(tmp_path / "a.gomoryhu")
+    opened = gh.load(tmp_path / "a.gomoryhu", image=gh.read(tmp_path / "a.nii"))
+    with pytest.raises(FileExistsError, match="an input"):
+        gh.export(opened, tmp_path / "a.nii", overwrite=True)

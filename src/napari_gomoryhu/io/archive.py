@@ -15,9 +15,12 @@ from numpy.lib import format as npy
 from ..arrays import Array
 from ..limits import require_memory
 from .manifest import Layout
-from .paths import reading
+from .paths import UnclearFileError, reading
 
 KIND = "a saved segmentation"
+SAVED = "gomoryhu-saved"
+"""Starts the name of each Dask array that reads from an archive."""
+
 _MANIFEST = "manifest.json"
 _CHUNK_BYTES = 2**25
 _CHUNKS_AT_ONCE = 4
@@ -46,8 +49,11 @@ class Archive:
         with self._create(f"{name}.npy") as stream:
             npy.write_array(stream, np.asarray(values, order="C"), allow_pickle=False)
 
+    def member(self, name: str) -> zipfile.ZipInfo:
+        return self._zip.getinfo(f"{name}.npy")
+
     def read(self, name: str) -> Array:
-        require_memory(self._zip.getinfo(f"{name}.npy").file_size, f"Its array {name}")
+        require_memory(self.member(name).file_size, f"Its array {name}")
         with self._zip.open(f"{name}.npy") as stream:
             values = npy.read_array(stream, allow_pickle=False)
             if stream.read(1):  # the checksum is tested only at the end
@@ -73,16 +79,18 @@ class Archive:
     ) -> Any:
         """Read what `write_grid` wrote, passing each chunk to `check` before anyone uses it."""
         dtype, chunks = np.dtype(layout.dtype), tuple(map(tuple, layout.chunks))
+        checksums = []
         for index, window in enumerate(_windows(chunks)):
-            size = dtype.itemsize * math.prod(span.stop - span.start for span in window)
-            if self._zip.getinfo(f"{name}/{index}.npy").file_size < size:
+            member = self.member(f"{name}/{index}")
+            if member.file_size < dtype.itemsize * math.prod(s.stop - s.start for s in window):
                 raise ValueError(f"{name} is shorter than it says")
+            checksums.append(member.CRC)
         if lazy:
             import dask.array as da
 
-            load = partial(_load_chunk, self.path.resolve(), name, dtype, chunks, check)
+            load = partial(_load_chunk, self.path.resolve(), name, dtype, chunks, checksums, check)
             meta = np.empty((0,) * len(chunks), dtype)
-            token = f"{name}-{np.random.default_rng().bytes(16).hex()}"
+            token = f"{SAVED}-{name}-{np.random.default_rng().bytes(16).hex()}"
             return da.map_blocks(load, chunks=chunks, dtype=dtype, meta=meta, name=token)
         values = np.empty(layout.shape, dtype)
         for index, window in enumerate(_windows(chunks)):
@@ -124,10 +132,13 @@ def _load_chunk(
     name: str,
     dtype: Any,
     chunks: Sequence[Sequence[int]],
+    checksums: Sequence[int],
     check: Callable[[Array], None] | None,
     block_id: tuple[int, ...] = (),
 ) -> Array:
-    index = np.ravel_multi_index(block_id, tuple(map(len, chunks)))
+    index = int(np.ravel_multi_index(block_id, tuple(map(len, chunks))))
     shape = tuple(axis[at] for axis, at in zip(chunks, block_id, strict=True))
     with reading(path, KIND), Archive(path) as archive:
+        if checksums[index] != archive.member(f"{name}/{index}").CRC:
+            raise UnclearFileError("It was replaced since it was loaded. Load it again.")
         return archive.read_chunk(f"{name}/{index}", shape, dtype, check)

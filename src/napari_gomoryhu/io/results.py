@@ -19,7 +19,7 @@ from ..scan import Geometry, Scan
 from ..segmentation import Segmentation
 from ..settings.base import MethodSettings
 from ..settings.cluster import ClusterSettings
-from .archive import KIND, Archive, grid_bytes
+from .archive import KIND, SAVED, Archive, grid_bytes
 from .formats.stored import stays_on_disk
 from .kinds import RESULT_SUFFIX
 from .manifest import FORMAT, VERSION, Manifest
@@ -41,7 +41,7 @@ def save(result: Segmentation, path: PathLike, *, overwrite: bool = False) -> No
     arrays |= {f"table/{f.name}": getattr(result.table, f.name) for f in fields(RegionTable)}
     arrays |= {f"tree/{n}": getattr(result.tree, n) for n in _TREE if result.tree}
     arrays |= {f"edits/{name}": values for name, values in edits.items()}
-    embeds = not scan.is_lazy or (has_image(scan) and not stays_on_disk(scan.pixels.nbytes, None))
+    embeds = _embeds_image(scan)
     with (
         writing(path, overwrite, geometry.source.get("inputs", ())) as draft,
         Archive(draft, "w") as archive,
@@ -81,13 +81,15 @@ def load(path: PathLike, *, image: Any = None, lazy: bool | None = None) -> Segm
     with reading(Path(path), KIND), Archive(Path(path)) as archive:
         result = _read_result(archive, _read_manifest(archive), lazy)
     if image is not None:
-        pixels = Scan.of(image).pixels
+        given, geometry = Scan.of(image), result.scan.geometry
+        pixels, inputs = given.pixels, given.geometry.source.get("inputs", [])
         if pixels.shape != result.scan.pixels.shape:
             raise ValueError(
                 f"The image has shape {pixels.shape} with its channels, "
                 f"but {path} was made from shape {result.scan.pixels.shape}."
             )
-        result.scan = replace(result.scan, pixels=pixels)
+        geometry = replace(geometry, source={**geometry.source, "inputs": inputs})
+        result.scan = replace(result.scan, pixels=pixels, geometry=geometry)
     return result
 
 
@@ -100,7 +102,18 @@ def copied(result: Segmentation, **changes: Any) -> Segmentation:
 
 def has_image(scan: Scan) -> bool:
     """Tell real pixels from the stand-in for an image that was too large to save."""
-    return not (scan.is_lazy and any(_ABSENT in name for name in scan.pixels.dask.layers))
+    return not _reads_from(scan, _ABSENT)
+
+
+def _embeds_image(scan: Scan) -> bool:
+    """An image that came out of a saved result goes back in, as that may be its only copy."""
+    if not scan.is_lazy or _reads_from(scan, SAVED):
+        return True
+    return has_image(scan) and not stays_on_disk(scan.pixels.nbytes, None)
+
+
+def _reads_from(scan: Scan, mark: str) -> bool:
+    return scan.is_lazy and any(name.startswith(mark) for name in scan.pixels.dask.layers)
 
 
 def _without_folders(source: Any) -> dict[str, Any]:
