@@ -158,3 +158,16 @@ def test_chosen_k_is_saved_without_changing_the_result(tmp_path):
 def test_impossible_exports(tmp_path, name, message):
     with pytest.raises(ValueError, match=message):
         gh.export(noise(4, 5), tmp_path / name)
+
+
+@pytest.mark.parametrize("ending", ["nii", "csv", "geojson", "ply", "jpg"])
+def test_bare_labels_must_be_whole_numbers_on_the_grid(tmp_path, ending):
+    image, path = blocks(6, 12, 15), tmp_path / f"out.{ending}"
+    scan = gh.read(nifti(tmp_path / "a.nii", image))
+    with pytest.raises(ValueError, match="shape"):
+        gh.export(image.T, path, scan=scan)
+    with pytest.raises(ValueError, match="whole numbers"):
+        gh.export(image / 100, path, scan=scan)
+    gh.export(image > 20, path, scan=scan)
+    gh.export((image > 20).astype(np.uint8), tmp_path / f"same.{ending}", scan=scan)
+    assert path.read_bytes() == (tmp_path / f"same.{ending}").read_bytes()

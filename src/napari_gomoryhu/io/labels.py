@@ -25,15 +25,19 @@ def write_labels(
     """
     suffix = require_suffix(path, LABEL_SUFFIXES, "a label image")
     plain = Scan.of(labels, axes=geometry.axes if geometry else None)
-    labels, geometry = plain.pixels[..., 0], geometry or plain.geometry
+    labels, geometry = whole_numbers(plain.pixels[..., 0]), geometry or plain.geometry
     with writing(path, overwrite, geometry.source.get("inputs", ())) as draft:
         labels = labels.astype(_least_dtype(labels), copy=False)
         format_of(suffix).write(draft, labels, geometry)
 
 
-def _least_dtype(labels: Any) -> np.dtype[Any]:
+def whole_numbers(labels: Any) -> Any:
     if labels.dtype.kind not in "bui":
         raise ValueError(f"Labels must be whole numbers, not {labels.dtype}.")
+    return labels
+
+
+def _least_dtype(labels: Any) -> np.dtype[Any]:
     low, high = np.asarray(np.stack([labels.min(), labels.max()])).tolist()
     for dtype in (np.uint8, np.uint16, np.uint32, np.int32):
         if np.iinfo(dtype).min <= low and high <= np.iinfo(dtype).max:

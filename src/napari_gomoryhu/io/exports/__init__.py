@@ -6,7 +6,7 @@ from typing import Any
 from ...scan import Scan
 from ...segmentation import Segmentation
 from ..kinds import kind_of, require_possible
-from ..labels import write_labels
+from ..labels import whole_numbers, write_labels
 from ..paths import PathLike, writing
 
 
@@ -37,22 +37,21 @@ def export(
     if k is not None and not nested:
         raise ValueError("This result has only one partition, so k cannot be chosen.")
     if kind == "result":
-        from ..results import copied, save
-
-        chosen = copied(result)
+        chosen = result.copy()
         chosen.k = result.level(k)
-        save(chosen, path, overwrite=overwrite)
+        chosen.save(path, overwrite=overwrite)
     elif kind == "labels":
-        write_labels(path, _labels(result, k), scan.geometry, overwrite=overwrite)
+        write_labels(path, _labels(result, k, scan), scan.geometry, overwrite=overwrite)
     else:
         with writing(path, overwrite, inputs) as draft:
             _write(kind, draft, result, scan, k)
 
 
-def _labels(result: Any, k: int | None) -> Any:
-    if isinstance(result, Segmentation):
-        return result.labels(k)
-    return result.labels() if hasattr(result, "labels") else result
+def _labels(result: Any, k: int | None, scan: Scan) -> Any:
+    if hasattr(result, "labels"):
+        result = result.labels(k) if isinstance(result, Segmentation) else result.labels()
+    labels = whole_numbers(Scan.of(scan, result=result).maps["result"])
+    return labels.astype("uint8") if labels.dtype == bool else labels
 
 
 def _write(kind: str, path: Path, result: Any, scan: Scan, k: int | None) -> None:
@@ -62,7 +61,7 @@ def _write(kind: str, path: Path, result: Any, scan: Scan, k: int | None) -> Non
         if isinstance(result, Segmentation):
             write_regions(path, result.measure(k), scan)
         else:
-            write_regions(path, measure_labels(_labels(result, k), scan), scan)
+            write_regions(path, measure_labels(_labels(result, k, scan), scan), scan)
     elif kind == "tree":
         from .trees import write_tree
 
@@ -70,12 +69,12 @@ def _write(kind: str, path: Path, result: Any, scan: Scan, k: int | None) -> Non
     elif kind == "outlines":
         from .outlines import write_outlines
 
-        write_outlines(path, _labels(result, k), scan.geometry)
+        write_outlines(path, _labels(result, k, scan), scan.geometry)
     elif kind == "surfaces":
         from .surfaces import write_surfaces
 
-        write_surfaces(path, _labels(result, k), scan.geometry)
+        write_surfaces(path, _labels(result, k, scan), scan.geometry)
     else:
         from .overlay import write_overlay
 
-        write_overlay(path, _labels(result, k), scan)
+        write_overlay(path, _labels(result, k, scan), scan)
