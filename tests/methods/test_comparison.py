@@ -52,3 +52,12 @@ def test_only_the_mask_is_scored():
 def test_bad_input_is_refused_before_anything_runs(truth, methods, message):
     with pytest.raises(ValueError, match=message):
         compare_methods(IMAGE, truth, methods)
+
+
+def test_raising_from_progress_cancels():
+    def cancel(stage, done):
+        if not stage.startswith("Preparing"):
+            raise InterruptedError
+
+    with pytest.raises(InterruptedError):
+        compare_methods(IMAGE, TRUTH, ["otsu"], progress=cancel)

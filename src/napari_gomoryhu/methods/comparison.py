@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, get_args
 
 import numpy as np
@@ -57,7 +57,7 @@ def compare_methods(
 
     rows = []
     for index, (name, settings) in enumerate(chosen.items()):
-        report = portion(progress, index, len(chosen))
+        report = _Reporter(portion(progress, index, len(chosen)))
         report(f"Preparing {name}", 0.0)
         row: dict[str, Any] = dict.fromkeys(["method", "regions", "seconds", *SCORES], np.nan)
         try:
@@ -68,6 +68,8 @@ def compare_methods(
             regions = np.count_nonzero(np.bincount(labels.ravel())[1:])
             row |= {"regions": regions, "seconds": seconds, "error": ""}
         except Exception as error:  # one failure must not lose the other methods' results
+            if report.cancelled:
+                raise
             row["error"] = str(error) or type(error).__name__
         rows.append(row | {"method": name})
     return {column: np.array([row[column] for row in rows]) for column in rows[0]}
@@ -79,6 +81,19 @@ def run_method(name: str, image: Any, **options: Any) -> Ints:
         name, options = "segment", {**options, "preset": name}
     result = METHODS[name].function(image, **options)
     return np.asarray(result.labels() if hasattr(result, "labels") else result)
+
+
+@dataclass
+class _Reporter:
+    """Notes when `progress` raises, which cancels the comparison and is no method's failure."""
+
+    progress: Progress
+    cancelled: bool = False
+
+    def __call__(self, stage: str, done: float) -> None:
+        self.cancelled = True
+        self.progress(stage, done)
+        self.cancelled = False
 
 
 def _chosen(methods: Iterable[str]) -> Mapping[str, Mapping[str, Any]]:
