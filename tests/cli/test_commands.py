@@ -216,3 +216,28 @@ def test_cluster_adds_a_column_and_keeps_the_rest(capsys):
     header, *rows = csv.reader(Path("b.csv").read_text().splitlines())
     assert (header, rows[0][:3]) == (["id", "name", "size", "cluster"], ["000", "'=x", "-1.5"])
     assert [row[3] for row in rows] == list("1110222")
+
+
+def test_an_output_that_cannot_be_written_is_refused_before_any_work(monkeypatch, capsys):
+    monkeypatch.setattr("napari_gomoryhu.cli.images.read_inputs", None)
+    Path("notes").touch()
+    assert run("segment a.tif notes/labels.tif") == 1
+    monkeypatch.setattr("os.access", lambda *_: False)
+    assert run("segment a.tif labels.tif") == 1
+    assert capsys.readouterr().err.count("no writable folder") == 2
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"), [("", (2, 4)), ("--jobs 1", (1, None)), ("--workers 3", (1, 3))]
+)
+def test_files_and_their_tiles_share_the_cores(monkeypatch, flags, expected):
+    seen = []
+
+    def run_batch(work, jobs, processes, quiet):
+        seen.append((processes, jobs[0].options.workers))
+        return 0
+
+    monkeypatch.setattr("loky.cpu_count", lambda: 8)
+    monkeypatch.setattr("napari_gomoryhu.cli.batch.run_batch", run_batch)
+    run(f"segment a.zarr b.zarr out {flags}")
+    assert seen == [expected]

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import signal
 from collections.abc import Sequence
 from pkgutil import resolve_name
 
@@ -15,6 +16,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. Returns 0 on success, or 1 if any file failed; bad usage exits with 2."""
     if arguments is None:
         _spare_the_collector()
+        # Job schedulers end a run with this signal. Tidy up as after Ctrl-C.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
     options = build_parser().parse_args(arguments)
     try:
         with one_line_warnings():

@@ -1,6 +1,5 @@
 """The commands that run a method on one image or many."""
 
-import os
 import shutil
 from argparse import Namespace
 from collections.abc import Mapping
@@ -27,9 +26,9 @@ def run(options: Namespace) -> int:
     if is_batch(options):
         from .batch import run_batch
 
-        shared = any(getattr(options, name, None) for name in ("workers", "scheduler"))
-        processes = options.jobs or (1 if shared else _cores())
-        return int(run_batch(run_job, batch_jobs(options), processes, options.quiet) > 0)
+        jobs = batch_jobs(options)
+        processes = _share_cores(options, len(jobs))
+        return int(run_batch(run_job, jobs, processes, options.quiet) > 0)
     with progress_bar(options.quiet) as progress:
         summary = run_job(single_job(options), progress)
     if not options.quiet:
@@ -89,6 +88,13 @@ def read_inputs(
     return replace(scan, geometry=geometry), maps
 
 
-def _cores() -> int:
-    """Count the cores that this process may use, which a cluster's scheduler may have limited."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def _share_cores(options: Namespace, files: int) -> int:
+    """Return how many files to work on at once, and limit the tile workers of each to its share."""
+    from loky import cpu_count  # it heeds the limits of containers and job schedulers
+
+    if any(getattr(options, name, None) for name in ("workers", "scheduler")):
+        return options.jobs or 1
+    processes = min(options.jobs or cpu_count(), files)
+    if processes > 1:
+        options.workers = max(cpu_count() // processes, 1)
+    return processes
