@@ -22,6 +22,9 @@ class Level:
     diagonal: Floats
     group: Ints
 
+    def restrict(self, values: Floats) -> Floats:
+        return np.asarray(np.bincount(self.group, values), float)
+
 
 @dataclass(frozen=True)
 class Multigrid:
@@ -48,7 +51,7 @@ class Multigrid:
     def restrict(self, values: Floats) -> Floats:
         """Add up values over the vertices of the coarsest graph."""
         for level in self.levels:
-            values = np.bincount(level.group, values)
+            values = level.restrict(values)
         return values
 
     def prolong(self, values: Floats) -> Floats:
@@ -63,7 +66,7 @@ class Multigrid:
             return self.inverse @ load
         level, x = self.levels[depth], np.zeros(len(load))
         _relax(*_rows(level.laplacian), level.diagonal, load, 1, x)
-        residual = np.bincount(level.group, load - level.laplacian @ x)
+        residual = level.restrict(load - level.laplacian @ x)
         x += (_OVERSHOOT * self.cycle(residual, depth + 1))[level.group]
         _relax(*_rows(level.laplacian), level.diagonal, load, -1, x)
         return x

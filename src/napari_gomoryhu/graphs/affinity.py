@@ -121,8 +121,8 @@ def _degree(pairs: list[Shift]) -> float:
 
 
 def _blank_cut(block: Frame, pairs: list[Shift]) -> float:
-    ndim = max(np.count_nonzero(np.array(block.shape) > 1), 1)
-    side = (max(np.count_nonzero(block.inside()), 1) * np.prod(block.step)) ** (1 / ndim)
+    ndim = max(sum(length > 1 for length in block.shape), 1)
+    side = (max(int(block.inside().sum()), 1) * np.prod(block.step)) ** (1 / ndim)
     crossing = sum(pair.closeness * pair.distance for pair in pairs) / ndim
     return float(4 * crossing / (side * _degree(pairs))) or 1.0
 

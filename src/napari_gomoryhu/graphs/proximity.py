@@ -40,7 +40,8 @@ def contacts(
 
     Of each pair the higher `edge` counts. Negative regions are left out.
     """
-    ends, sums = np.empty((0, 2), np.int32), np.empty((0, 2))
+    ends: Ints = np.empty((0, 2), np.int32)
+    sums: Floats = np.empty((0, 2))
     for here, there, _, closeness in pairs:
         across = region[here] != region[there]
         found = np.stack([region[here][across], region[there][across]], axis=1)

@@ -49,7 +49,7 @@ def rank_in_rounds(
         The height below which cuts are made in the default partition.
     """
     arcs, flows = nodes.adjacent_tree()
-    small = side_sums(arcs, nodes.table.size).min(axis=1) < min(grain, min_size)
+    small = side_sums(arcs, nodes.table.size.astype(float)).min(axis=1) < min(grain, min_size)
     arcs = arcs[small]
     merges = [(arcs, flows[small], np.full(len(arcs), np.inf))]
     group, count = components(nodes.count, arcs)
