@@ -101,3 +101,14 @@ def test_a_relative_path_outlasts_a_change_of_folder(tmp_path, monkeypatch):
     scan = gh.read("a.zarr")
     monkeypatch.chdir(tmp_path.parent)
     np.testing.assert_array_equal(scan.pixels[0, 0, ..., 0], blocks(12, 15))
+
+
+def test_a_damaged_or_removed_store_is_named(tmp_path):
+    zarr.create_array(path := tmp_path / "a.zarr", data=blocks(12, 15), chunks=(6, 6))
+    scan = gh.read(path)
+    (path / "c/0/0").write_bytes(b"cut")
+    with pytest.raises(ValueError, match=r"a\.zarr: damaged"):
+        gh.otsu(scan)
+    path.rename(tmp_path / "moved.zarr")
+    with pytest.raises(FileNotFoundError, match=r"a\.zarr"):
+        gh.otsu(scan)

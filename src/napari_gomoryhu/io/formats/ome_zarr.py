@@ -9,7 +9,7 @@ import zarr
 
 from ...scan import Geometry
 from ..paths import UnclearFileError
-from .stored import UNNAMED, Stored, arranged, require_series
+from .stored import UNNAMED, Stored, arranged, lazily, require_series
 from .units import short_unit, step
 
 _UNITS = ("meter", "centimeter", "millimeter", "micrometer", "nanometer", "angstrom", "inch")
@@ -21,7 +21,7 @@ def read(path: Path, series: int = 0, lazy: bool | None = None) -> Stored:
     root = _open(path)
     if isinstance(root, zarr.Array):
         require_series(series, 1)
-        return Stored(da.from_zarr(root), UNNAMED * root.ndim)
+        return Stored(_pixels(path, root), UNNAMED * root.ndim)
     group, count = _series(root, series)
     multiscale = _metadata(group)["multiscales"][0]
     finest, axes = multiscale["datasets"][0], multiscale["axes"]
@@ -35,17 +35,17 @@ def read(path: Path, series: int = 0, lazy: bool | None = None) -> Stored:
             steps[letter] = step(size, axis.get("unit"), "s" if letter == "T" else unit)
             origin[letter] = start * steps[letter] / size
     source = {"origin": origin, "labels": "image-label" in _metadata(group)}
-    return Stored(da.from_zarr(group[finest["path"]]), letters, steps, unit, source, count)
+    return Stored(_pixels(path, group[finest["path"]]), letters, steps, unit, source, count)
 
 
 def levels(path: Path, series: int = 0) -> list[da.Array]:
     """Return every resolution of an image, finest first, in the file's own axis order."""
     root = _open(path)
     if isinstance(root, zarr.Array):
-        return [da.from_zarr(root)]
+        return [_pixels(path, root)]
     group, _ = _series(root, series)
     datasets = _metadata(group)["multiscales"][0]["datasets"]
-    return [da.from_zarr(group[dataset["path"]]) for dataset in datasets]
+    return [_pixels(path, group[dataset["path"]]) for dataset in datasets]
 
 
 def write(path: Path, labels: Any, geometry: Geometry) -> None:
@@ -86,9 +86,13 @@ def write(path: Path, labels: Any, geometry: Geometry) -> None:
     group.update_attributes({"multiscales": [multiscale], "image-label": {"version": "0.4"}})
 
 
-def _open(path: Path) -> Any:
-    """Use the full path: seen from another folder, every chunk would be missing and read as 0."""
-    return zarr.open(Path(path).resolve(), mode="r")
+def _open(path: Path, series: int = 0) -> Any:
+    return zarr.open(path, mode="r")
+
+
+def _pixels(path: Path, array: Any) -> da.Array:
+    """Unlike `da.from_zarr`, this fails where the store is gone, and does not read it as 0."""
+    return lazily(_open, Path(path, array.path), 0, array, array.chunks, array.chunks)
 
 
 def _metadata(group: zarr.Group) -> Any:

@@ -60,16 +60,19 @@ def arranged(values: Any, axes: str, wanted: str) -> Any:
     return values[tuple(slice(None) if axis in kept else None for axis in wanted)]
 
 
-def lazily(opener: Opener, path: Path, series: int, like: Any, whole: Sequence[int]) -> Any:
-    """Put a Dask array over `opener(path, series)`, in chunks that are multiples of `whole`.
+def lazily(
+    opener: Opener, path: Path, series: int, like: Any, whole: Sequence[int], chunks: Any = "auto"
+) -> Any:
+    """Put a Dask array over `opener(path, series)`, by default in chunks of several `whole`.
 
-    It has the shape and dtype of `like`, and opens nothing until it is read.
+    It has the shape and dtype of `like`, and opens nothing until it is read. It goes by the full
+    path, so a worker in another folder finds it, and names that path in any error.
     """
     import dask.array as da
 
     array = _OnDisk(opener, path.resolve(), series, like)
     chunks = da.core.normalize_chunks(
-        "auto", array.shape, limit=2**25, dtype=array.dtype, previous_chunks=tuple(whole)
+        chunks, array.shape, limit=2**25, dtype=array.dtype, previous_chunks=tuple(whole)
     )
     return da.from_array(array, chunks, meta=np.empty((0,) * array.ndim, array.dtype))
 
