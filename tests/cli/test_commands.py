@@ -241,3 +241,9 @@ def test_files_and_their_tiles_share_the_cores(monkeypatch, flags, expected):
     monkeypatch.setattr("napari_gomoryhu.cli.batch.run_batch", run_batch)
     run(f"segment a.zarr b.zarr out {flags}")
     assert seen == [expected]
+
+
+def test_labels_with_a_corrected_spacing_serve_as_a_mask():
+    assert run("otsu a.tif b.tif --spacing 7 9") == 0
+    assert run("otsu a.tif c.tif --spacing 7 9 --mask b.tif") == 0
+    assert_array_equal(labels_of("c.tif"), labels_of("b.tif"))

@@ -236,3 +236,14 @@ def test_samples_have_their_geometry_and_credit(name, shape, spacing):
     scan, path = gh.sample(name), gh.sample_path(name)
     assert (scan.shape, scan.geometry.spacing) == (shape, pytest.approx(spacing))
     assert f"`{path.name}`" in path.with_name("README.md").read_text(encoding="utf-8")
+
+
+def test_four_fluorescence_channels_are_all_kept(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", pixels := noise(6, 7, 4, dtype=np.uint16))
+    assert_array_equal(gh.read(tmp_path / "a.tif").pixels, pixels)
+
+
+def test_mask_need_not_state_its_slice_step(tmp_path):
+    scan, mask = gh.read(imagej(tmp_path / "a.tif", noise(5, 6, 7), "ZYX")), noise(5, 6, 7) % 2
+    path = imagej(tmp_path / "m.tif", mask, "ZYX", metadata={"spacing": 0})
+    assert_array_equal(gh.read_map(path, scan), mask)

@@ -80,7 +80,9 @@ def read_inputs(
     if options.unit and not options.spacing:
         raise ValueError("--unit is the unit of --spacing: give both.")
     scan = read(source, series=options.series, axes=options.axes)
-    maps = {name: read_map(path, scan) for name, path in files.items()}
+    # A voxel size that is being corrected is no standard to hold the maps to.
+    grid = replace(scan, geometry=replace(scan.geometry, unit=None)) if options.spacing else scan
+    maps = {name: read_map(path, grid) for name, path in files.items()}
     if "regions" in maps:
         maps["vertices"] = maps.pop("regions")
     scan = Scan.of(scan, channel=options.channel, spacing=options.spacing)

@@ -162,7 +162,8 @@ def _require_same_place(path: PathLike, stored: Stored, scan: Scan) -> None:
     elif stored.unit and geometry.unit:
         for axis, size, length in zip(geometry.axes, geometry.spacing, scan.shape, strict=True):
             theirs = step(stored.steps.get(axis), stored.unit, geometry.unit)
-            if axis != "T" and length > 1 and abs(theirs / size - 1) > 0.01:
+            unstated = axis == "Z" and stored.steps.get(axis, 1) == 1
+            if axis != "T" and length > 1 and not unstated and abs(theirs / size - 1) > 0.01:
                 raise ValueError(
                     f"{path}: its {axis} step is {theirs:g} {geometry.unit}, "
                     f"but the image's is {size:g}."

@@ -141,8 +141,9 @@ def _require_complete(series: Any) -> None:
 
 def _colour_count(tiff: tifffile.TiffFile, page: tifffile.TiffPage) -> int:
     """Count the samples that are not alpha."""
-    # Given four slices or channels and no axes, tifffile calls them planar RGBA.
-    if tiff.is_shaped and page.planarconfig == tifffile.PLANARCONFIG.SEPARATE:
+    # Given any four slices or channels, tifffile calls them RGBA. Pictures are 8-bit, interleaved.
+    planar = page.planarconfig == tifffile.PLANARCONFIG.SEPARATE
+    if tiff.is_shaped and (planar or page.bitspersample > 8):
         return page.samplesperpixel
     return page.samplesperpixel - sum(kind in _ALPHA for kind in page.extrasamples)
 
