@@ -171,3 +171,10 @@ def test_bare_labels_must_be_whole_numbers_on_the_grid(tmp_path, ending):
     gh.export(image > 20, path, scan=scan)
     gh.export((image > 20).astype(np.uint8), tmp_path / f"same.{ending}", scan=scan)
     assert path.read_bytes() == (tmp_path / f"same.{ending}").read_bytes()
+
+
+def test_sheared_voxels_have_their_true_volume(tmp_path):
+    tilted = np.array([[2, 0, 0, 0], [0, 1, 0.6, 0], [0, 0, 3, 0], [0, 0, 0, 1]])
+    nibabel.Nifti1Image(blocks(6, 12, 15), tilted).to_filename(tmp_path / "a.nii")
+    table = gh.segment(gh.read(tmp_path / "a.nii"), "paper").measure()
+    assert_allclose(table["size"], 6 * table["pixels"], rtol=1e-5)

@@ -92,7 +92,18 @@ def size_columns(pixels: Ints, geometry: Geometry) -> dict[str, Array]:
     """Return counts of pixels, the area or volume that they cover, and its unit."""
     steps = spatial_steps(geometry)
     unit = f"{geometry.unit}^{len(steps)}" if geometry.unit else ""
-    return {"pixels": pixels, "size": pixels * np.prod(steps), "unit": np.full(len(pixels), unit)}
+    size = pixels * pixel_size(geometry)
+    return {"pixels": pixels, "size": size, "unit": np.full(len(pixels), unit)}
+
+
+def pixel_size(geometry: Geometry) -> float:
+    """Return one pixel's area or volume. Shear, as from a tilted CT gantry, makes it smaller."""
+    steps, squareness = spatial_steps(geometry), 1.0
+    if len(steps) == 3 and (nifti := geometry.source.get("nifti")):
+        edges = np.array(nifti["affine"])[:3, :3]
+        if volume := abs(np.linalg.det(edges)):
+            squareness = round(volume / np.linalg.norm(edges, axis=0).prod(), 6)
+    return float(np.prod(steps) * squareness)
 
 
 def spatial_steps(geometry: Geometry) -> list[float]:
@@ -117,7 +128,7 @@ def describe_size(pixels: int, geometry: Geometry) -> str:
     steps = spatial_steps(geometry)
     if geometry.unit is None:
         return f"{pixels:,} {'voxels' if len(steps) == 3 else 'px'}"
-    size = pixels * np.prod(steps)
+    size = pixels * pixel_size(geometry)
     if (millilitres := size / units_per_millilitre(geometry)) >= 1e-3:
         return f"{millilitres:,.{2 if millilitres >= 1 else 3}f} ml"
     return f"{size:.5g} {geometry.unit}{('', '', '²', '³')[len(steps)]}"
