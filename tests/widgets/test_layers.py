@@ -21,6 +21,13 @@ def blank(*shape):
     return np.zeros(shape, np.uint8)
 
 
+def test_a_coarse_level_keeps_its_file_and_starts_amid_the_fine_pixels():
+    source = {"origin": {"Y": 100.0, "X": 50.0}, "inputs": ["a.zarr"]}
+    metadata = {GEOMETRY: Geometry("YX", (0.5, 0.5), None, source)}
+    image = Image([blank(16, 16), blank(4, 4)], scale=(0.5, 0.5), metadata=metadata)
+    assert scan_of(image, level=1).geometry.source == source | {"origin": {"Y": 100.75, "X": 50.75}}
+
+
 def test_placement_copies_every_transform_and_shares_none():
     image = Image(blank(5, 6, 7), **PLACED)
     labels = Labels(blank(5, 6, 7), **placement(image))

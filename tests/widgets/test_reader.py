@@ -39,6 +39,14 @@ def corners(layer):
     return [layer.data_to_world(at) for at in np.eye(layer.ndim + 1, layer.ndim) * 9]
 
 
+@pytest.mark.parametrize("name", ["a.zarr", "a.tif", "a.nii"])
+def test_a_unit_set_in_napari_reaches_the_file(model, tmp_path, name):
+    layer = model.add_labels(np.eye(8, dtype=np.uint8), scale=(2, 2), units=("um", "um"))
+    layer.save(str(tmp_path / name), plugin=PLUGIN)
+    geometry = gh.read(tmp_path / name).geometry
+    assert (geometry.spacing, geometry.unit) == ((2, 2), "um")
+
+
 def test_sagittal_nifti_opens_upright_where_the_scanner_put_it(window, tmp_path):
     volume = np.zeros((9, 12, 15), np.int32)
     volume[2, 3, 4] = 1

@@ -168,6 +168,7 @@ def test_a_lazy_pyramid_gives_lazy_labels_whose_folder_goes_with_them(
 ):
     folder = WORKER.folder()
     monkeypatch.setattr(WORKER, "folder", lambda: folder)
+    monkeypatch.setattr("napari_gomoryhu.widgets.methods._LOADED_PIXELS", 0)
     viewer.add_image([da.from_array(discs[0][::step, ::step], 48) for step in (1, 2)])
     assert widget.source.level.native.currentText() == "0: 64 x 96"
     assert run(widget).startswith("6 of ")
@@ -183,6 +184,21 @@ def test_a_lazy_pyramid_gives_lazy_labels_whose_folder_goes_with_them(
     assert twin.labels().max().compute() == 6
     del twin
     wait(lambda: gc.collect() >= 0 and not folder.exists())
+
+
+def test_a_small_lazy_image_is_solved_in_memory(viewer, widget, discs, run):
+    viewer.add_image(da.from_array(discs[0], 48))
+    run(widget)
+    (labels,) = results(viewer)
+    assert isinstance(labels.data, np.ndarray)
+    np.testing.assert_array_equal(labels.data, gh.segment(discs[0], "nuclei").labels())
+
+
+def test_another_widget_hides_the_earlier_result(viewer, widget, dock, discs, run):
+    viewer.add_image(discs[0])
+    run(widget)
+    run(dock("G-LEGION"))
+    assert [layer.visible for layer in viewer.layers] == [True, False, False, True]
 
 
 def test_the_copied_call_and_command_repeat_the_run(viewer, widget, discs, run, tmp_path):

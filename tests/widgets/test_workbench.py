@@ -165,6 +165,17 @@ def test_a_division_is_dropped_if_the_regions_change_meanwhile(bench, hand, wait
     assert "changed in the meantime" in bench.status.text()
 
 
+def test_results_on_one_grid_share_the_highlight(viewer, show):
+    show(stripes(3, WIDTH, 40)).hover(AT[1])
+    highlight = viewer.layers[-1]
+    hand = show(stripes(6, WIDTH, 40))
+    assert not highlight.visible
+    hand.hover(AT[6])
+    assert viewer.layers[-1] is highlight
+    assert viewer.layers.selection.active is hand.layer
+    assert outline(viewer) == [[-0.5, COLUMN[6] - 5.5], [39.5, COLUMN[6] + 4.5]]
+
+
 def test_a_double_click_is_two_edits_and_no_zoom(viewer, bench, hand, use):
     bench.tree.set_k(1)
     use("Split")

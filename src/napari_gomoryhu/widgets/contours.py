@@ -48,11 +48,6 @@ def hide(layer: Layer) -> None:
         layer.visible = False
 
 
-def warm_up() -> None:
-    """Load the kernels of tracing and of napari's shapes. It may be called from any thread."""
-    Shapes().add_paths([polygon.outer for polygon in trace(np.eye(3, dtype=np.int32))[1]])
-
-
 class Outlines:
     """Keeps shapes in step with labels, until either is deleted or someone edits the shapes."""
 

@@ -10,6 +10,7 @@ from napari.layers import Labels, Layer
 from napari.utils.transforms import CompositeAffine
 
 from ..arrays import Floats
+from ..io.formats.units import short_unit
 from ..scan import Geometry, Scan
 
 RESULT = "gomoryhu"
@@ -222,7 +223,7 @@ def _geometry(layer: Layer, axes: str, level: int) -> Geometry:
         for axis, own in units.items():
             steps[axis] *= (1 * own).m_as(unit)
     spacing = tuple(steps[kept].tolist())
-    measured = Geometry(letters, spacing, f"{unit:~}" if calibrated else None)
+    measured = Geometry(letters, spacing, short_unit(str(unit)) if calibrated else None)
     recorded = layer.metadata.get(GEOMETRY)
     if not recorded or not (source := source_of(layer, axes)):
         return measured

@@ -1,9 +1,10 @@
 """Widgets that run one method on one image and show its labels."""
 
+import math
 import shutil
 import threading
 import weakref
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -11,9 +12,7 @@ import numpy as np
 from magicgui.widgets import CheckBox
 from napari.components import ViewerModel
 from napari.layers import Labels, Layer
-from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QApplication, QMenu, QPushButton
-from vispy.visuals import LineVisual
 
 from ..methods.registry import METHODS
 from ..segmentation import Segmentation
@@ -25,6 +24,12 @@ from .forms import SettingsForm, folded, rows, wrapped
 from .levels import layer_data
 from .source import ImageDock, Input
 from .worker import Job
+
+# Up to this size, a lazy image is solved sooner than the processes for its tiles would start.
+_LOADED_PIXELS = 2**23
+
+_IMAGE_OF: weakref.WeakKeyDictionary[Layer, object] = weakref.WeakKeyDictionary()
+"""For each layer that any of these widgets added, the id of its image."""
 
 
 class MethodDock(ImageDock):
@@ -43,10 +48,9 @@ class MethodDock(ImageDock):
             label="Add contours",
             tooltip=wrapped("Add a Shapes layer that outlines the regions of the current slice."),
         )
-        self._shown: weakref.WeakKeyDictionary[Layer, object] = weakref.WeakKeyDictionary()
         self._preview: Labels | None = None
         self.source.layout.append(self.form["slicewise"])
-        self.source.image.changed.connect(self._forget_estimates)
+        self.source.image.changed.connect(self._forget_run)
         self.main = rows([self.source.image, *(self.form[name] for name in self.main_settings)])
         self.more = rows([*self.form.without("slicewise", *self.main_settings), self.outline])
         self.lay_out()
@@ -77,11 +81,10 @@ class MethodDock(ImageDock):
 
     def make_job(self) -> Job:
         given, settings = self.read()
-        options = self.options()
+        options = {"load": math.prod(given.scan.shape) <= _LOADED_PIXELS, **self.options()}
         call = partial(tasks.run_method, given.scan, self.method, settings, **options)
         job = Job(call, _with_labels)
         self.then_show(job, partial(self._publish, given))
-        QTimer.singleShot(0, _rehearse_labels)
         if "work_dir" in options:
             _tie_folder(options["work_dir"], job)
         return self.bind(job, given)
@@ -89,7 +92,7 @@ class MethodDock(ImageDock):
     def warm_up_job(self) -> Job:
         scan = tasks.rehearsal_scan(3 if self.source.is_volume else 2)
         call = partial(tasks.run_method, scan, self.method, self.rehearsal_settings())
-        return Job(call, _rehearse_display, background=True)
+        return Job(call, _with_labels, background=True)
 
     def rehearsal_settings(self) -> MethodSettings:
         return self.form.model()
@@ -119,7 +122,8 @@ class MethodDock(ImageDock):
     def _preview_job(self) -> Job:
         whole, settings = self.read()
         given = whole.visible_part(self.viewer, settings.slicewise)
-        job = Job(partial(tasks.preview, given.scan, self.method, settings), _with_labels)
+        call = partial(tasks.run_method, given.scan, self.method, settings, load=True)
+        job = Job(call, _with_labels)
         self.then_show(job, partial(self._publish_preview, given))
         return self.bind(job, given)
 
@@ -170,20 +174,23 @@ class MethodDock(ImageDock):
         if self._preview is not None and self._preview in self.viewer.layers:
             self.viewer.layers.remove(self._preview)
         self._preview = None
-        for layer, image in self._shown.items():
+        for layer, image in _IMAGE_OF.items():
             if image == given.layer.unique_id and layer in self.viewer.layers:
                 contours.hide(layer)
 
     def _own(self, layer: Any, given: Input) -> Any:
-        self._shown[layer] = given.layer.unique_id
+        _IMAGE_OF[layer] = given.layer.unique_id
         return layer
 
     def _keep_preview(self, event: Any) -> None:
         if event.source is self._preview:
             self._preview = None
 
-    def _forget_estimates(self) -> None:
+    def _forget_run(self) -> None:
         self.form.show_estimates(None)
+        if not (self.busy or self.warming):
+            self._notes.clear()
+            self.say("")
 
 
 class NcutWidget(MethodDock):
@@ -206,19 +213,6 @@ def _with_labels(outcome: tasks.Outcome) -> tuple[tasks.Outcome, Any]:
     if isinstance(result, Segmentation):
         return outcome, layer_data(result)
     return outcome, result if isinstance(result, np.ndarray) else result.labels()
-
-
-def _rehearse_display(outcome: tasks.Outcome) -> None:
-    """Load the kernels that this process needs to show a result."""
-    _with_labels(outcome)
-    contours.warm_up()
-
-
-@cache
-def _rehearse_labels() -> None:
-    """Pay for napari's first Labels layer while the job runs, and not on top of showing it."""
-    Labels(np.zeros((2, 2), np.int32)).refresh()
-    LineVisual(method="agg")  # the first one fills a table of dashes
 
 
 def _tie_folder(folder: Path, job: Job) -> None:

@@ -13,6 +13,7 @@ from ..scan import Scan
 from . import layers
 from .dock import RunDock
 from .forms import Choice, folded, layer_choice, rows, wrapped
+from .rehearsal import rehearse_display
 from .worker import Job
 
 _PREVIEW_PIXELS = 2**20
@@ -207,6 +208,10 @@ class ImageDock(RunDock):
         self.source = SourceForm(self.viewer)
         self._bound: object = None
         self.viewer.layers.events.removed.connect(self._layer_removed)
+
+    def warm_up(self) -> None:
+        super().warm_up()
+        rehearse_display()
 
     def bind(self, job: Job, given: Input) -> Job:
         self._bound = given.layer.unique_id

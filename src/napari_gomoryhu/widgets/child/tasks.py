@@ -32,9 +32,11 @@ def run_method(
     *,
     progress: Progress,
     edges: bool = False,
+    load: bool = False,
     **options: Any,
 ) -> Outcome:
-    """Run one of `METHODS`."""
+    """Run one of `METHODS`. With `load`, a lazy scan is read into memory first."""
+    scan = loaded(scan) if load and scan.is_lazy else scan
     function, values = METHODS[method].function, dict(settings)
     start = time.perf_counter()
     result = function(scan, progress=portion(progress, 0, 1 + edges), **values, **options)
@@ -49,11 +51,6 @@ def run_method(
     except MemoryError:
         warnings.warn("The edge-strength image does not fit in memory.", stacklevel=1)
         return outcome
-
-
-def preview(scan: Scan, method: str, settings: MethodSettings, *, progress: Progress) -> Outcome:
-    """Run on a crop, which is small enough to load even if its image is not."""
-    return run_method(loaded(scan), method, settings, progress=progress)
 
 
 def compare(scan: Scan, truth: Any, methods: Sequence[str], **options: Any) -> dict[str, Any]:

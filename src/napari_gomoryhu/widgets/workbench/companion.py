@@ -38,8 +38,21 @@ class Companion:
     def add(self, kind: Any, data: Any, name: str, **options: Any) -> None:
         self._layer = add_beside(self.viewer, self.host, kind, data, name, **options)
 
+    def release(self) -> Any:
+        """Hide the layer and hand it over: removing one makes napari collect all garbage."""
+        layer, self._layer = self.layer, None
+        if layer is not None:
+            layer.visible = False
+        return layer
+
+    def adopt(self, layer: Any) -> None:
+        self._layer = layer
+
     def place(self) -> None:
-        """Follow the host, if it was moved or calibrated."""
+        """Follow the host, if it was moved or calibrated, and stay above it."""
+        layers = self.viewer.layers
+        if self.host in layers and layers.index(self.layer) < layers.index(self.host):
+            layers.move(layers.index(self.layer), len(layers))
         probe = np.eye(self.host.ndim + 1, self.host.ndim)
         if any(self.layer.data_to_world(p) != self.host.data_to_world(p) for p in probe):
             for name, value in placement_of(self.host).items():

@@ -180,9 +180,10 @@ class Workbench(QWidget):
             button.setEnabled(session is not None)
         self.buttons["Select"].setChecked(True)
         self.buttons["Split along cut"].hide()
-        self.buttons["Surface"].setVisible(
-            session is not None and set("ZYX") <= set(session.result.scan.geometry.axes)
-        )
+        volume = session is not None and set("ZYX") <= set(session.result.scan.geometry.axes)
+        self.buttons["Surface"].setVisible(volume)
+        for entry in self.export_menu.actions():
+            entry.setVisible(volume or entry.text() != "Meshes")
         if session is not None and self.tools is not None:
             self._follower.endings.append(self.tools.close)
             self._follower.watch(session.layer.events.colormap, self.tree.redraw)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from ..layers import RESULT
+from ..layers import RESULT, lies_on
 from .link import link_all, result_of
 from .session import Session
 
@@ -50,8 +50,12 @@ class Follower:
             return
         self._switching = True  # companion layers come and go, which would bring us back here
         try:
+            same_grid = session and layer is not None and lies_on(layer, session.layer)
+            highlight = session.highlight.release() if session and same_grid else None
             self._end()
-            self.session = self._begin(layer) if layer is not None else None
+            if layer is not None:
+                self.session = self._begin(layer)
+                self.session.highlight.adopt(highlight)
             self.show(self.session)
         finally:
             self._switching = False

@@ -101,7 +101,7 @@ class Writer(QObject):
             outcome, text = "wrote", f"Wrote {path.name} in {path.parent}."
         except Exception as error:
             outcome, text = "failed", describe(error)
-            show_error(f"{path.name} was not written. {text}")  # the dock may be closed by now
+            show_error(f"Not written. {text}")  # the dock may be closed by now
         with suppress(RuntimeError):
             getattr(self, outcome).emit(text)
 
