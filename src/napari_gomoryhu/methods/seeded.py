@@ -166,11 +166,12 @@ def _boundary_term(values: Floats, inside: Bools, step: Sequence[float], sigma: 
     """Return exp(-d^2 / 2 sigma^2) over the distance, with d in units of its root mean square."""
     squares = sum(grid.on_faces(lambda a, b: np.square(a - b), channel) for channel in values)
     capacities = np.asarray(squares, np.float32)
+    # Zeros, as around a brain, say nothing about contrast.
+    blank = np.asarray(~values.any(axis=0))
     for axis, face in enumerate(capacities):
-        present = inside[grid.near(axis)] & inside[grid.far(axis)]
-        # Faces on a plateau, such as the zeros around a brain, say nothing about contrast.
-        varying = face[grid.near(axis)][present & (face[grid.near(axis)] > 1e-12)]
-        face /= -2 * sigma**2 * (float(varying.mean(dtype=float)) if len(varying) else 1.0)
+        near, far = grid.near(axis), grid.far(axis)
+        telling = face[near][inside[near] & inside[far] & ~(blank[near] & blank[far])]
+        face /= -2 * sigma**2 * max(telling.sum(dtype=float) / max(len(telling), 1), 1e-12)
     np.exp(capacities, out=capacities)
     capacities += _LEAST_CAPACITY
     capacities /= float(np.prod(step))  # the regional term is per pixel, not per volume
