@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 import skimage
-from napari_gomoryhu.io.samples import sample
 
 from napari_gomoryhu.arrays import Array
+from napari_gomoryhu.io.samples import sample
 
 
 def mirrored(image: Array, shape: Sequence[int]) -> Array:

@@ -17,6 +17,7 @@ from .methods.cluster import cluster as cluster
 from .methods.comparison import compare_methods as compare_methods
 from .methods.legion import legion as legion
 from .methods.ncut import normalized_cut as normalized_cut
+from .methods.point_cut import point_cut as point_cut
 from .methods.seeded import seeded_cut as seeded_cut
 from .methods.segment import capacity_graph as capacity_graph
 from .methods.segment import edge_strength as edge_strength
@@ -25,4 +26,3 @@ from .regions.scores import compare as compare
 from .scan import Scan as Scan
 from .segmentation import Segmentation as Segmentation
 from .settings.segment import Settings as Settings
-from .methods.point_cut import point_cut as point_cut

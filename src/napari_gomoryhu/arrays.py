@@ -8,10 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
+Index: TypeAlias = int | np.integer[Any]
 Bools: TypeAlias = NDArray[np.bool_]
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 
+_OPTIONS: dict[str, Any] = {
+    "cache": True,
+    "nogil": True,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
@@ -22,5 +29,4 @@ def kernel(function: _Function) -> _Function:
     caller allocates. Numba notices edits only to the file that defines a kernel: after changing
     one that another file's kernel calls, delete `__pycache__`.
     """
-    compile_ = numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
-    return cast(_Function, compile_(function))
+    return cast(_Function, numba.njit(**_OPTIONS)(function))

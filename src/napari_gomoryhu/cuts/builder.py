@@ -78,7 +78,7 @@ def _cuts_between_hosts(network: Network, host: Ints, threshold: float) -> tuple
     same = np.arange(network.count, dtype=np.int32)
     stays = host == same
     star = (np.cumsum(stays, dtype=np.int32) - 1).take(host)
-    coarse = build_forest(network.merged(star, np.count_nonzero(stays)), threshold)
+    coarse = build_forest(network.merged(star, int(stays.sum())), threshold)
     node = coarse.node.take(star)
     # Hosts that share a node have been found inseparable already.
     hosts = np.flatnonzero(stays & network.terminal).astype(np.int32)

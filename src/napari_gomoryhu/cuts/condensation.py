@@ -20,7 +20,7 @@ def condense(
     and a placeholder that meets the half rule can follow its neighbour in every cut. `pinned`
     vertices have further arcs elsewhere, so the half rule does not move them.
     """
-    place = np.arange(network.count, dtype=np.int32)
+    place: Ints = np.arange(network.count, dtype=np.int32)
     while len(network.ends):
         pairs = network.ends.compress(network.capacity >= threshold, axis=0)
         if not network.terminal.all():

@@ -108,7 +108,7 @@ def join(fragments: Sequence[Fragment], threshold: float) -> tuple[Fragment, Set
     order = ports.argsort(kind="stable")
     ports = ports.take(order)
     vertex = np.concatenate([part.port_vertex + start for part, start in placed]).take(order)
-    twins = np.flatnonzero(ports[:-1] == ports[1:])[:, None] + [0, 1]
+    twins = np.flatnonzero(ports[:-1] == ports[1:])[:, None] + np.arange(2)
 
     names = np.concatenate([part.names for part in fragments])
     whole = Fragment(network, names, np.delete(ports, twins), np.delete(vertex, twins))

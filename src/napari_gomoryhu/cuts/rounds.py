@@ -75,8 +75,9 @@ class _Cuts:
     def __init__(self, network: Network, rank: Ints, threshold: float) -> None:
         count = network.count
         self.partner, self.flow = np.empty(count, np.int32), np.full(count, -1.0)
+        start, stop = np.empty((2, count), np.int64)
         room = (_COVERINGS + 1) * count + BATCH
-        self.sides = Sides(*np.empty((2, count), np.int64), np.empty(room, np.int32))
+        self.sides = Sides(start, stop, np.empty(room, np.int32))
         self._rows, self._rank, self._threshold = network.adjacency(), rank, threshold
         self._ally, self._slot = np.empty(count, np.int32), np.full(count, -1, np.int32)
         self._search, self._grown = Search.on(self._rows), Windows.empty(BATCH, count + BATCH)

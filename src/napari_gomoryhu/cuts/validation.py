@@ -21,7 +21,7 @@ def read_graph(graph: Any) -> tuple[int, Ints, Floats]:
     count = shape[0]
     if count > _MAX_VERTICES:
         raise ValueError(f"The graph has {count:,} vertices. The limit is {_MAX_VERTICES:,}.")
-    entries = graph.nnz if sparse.issparse(graph) else np.count_nonzero(graph)
+    entries = graph.nnz if sparse.issparse(graph) else int(np.count_nonzero(graph))
     require_memory(working_bytes(count, entries // 2), "This cut tree")
     matrix = sparse.csr_array(graph)
     if matrix.dtype.kind not in "buif":

@@ -1,12 +1,14 @@
 """Disjoint sets in a flat array, where each set's root is its lowest member."""
 
+from typing import Any
+
 import numpy as np
 
-from ..arrays import Ints, kernel
+from ..arrays import Index, Ints, kernel
 
 
 @kernel
-def find(root: Ints, member: int) -> int:
+def find(root: Ints, member: Index) -> Any:
     """Return the root of a member's set, halving the path on the way."""
     while root[member] != member:
         root[member] = root[root[member]]
@@ -15,7 +17,13 @@ def find(root: Ints, member: int) -> int:
 
 
 @kernel
-def unite(root: Ints, first: int, second: int) -> None:
+def find_ends(root: Ints, arcs: Ints, index: int) -> tuple[int, int]:
+    """Return the roots of both ends of an arc. As int64, one compiled `find` serves everyone."""
+    return find(root, np.int64(arcs[index, 0])), find(root, np.int64(arcs[index, 1]))
+
+
+@kernel
+def unite(root: Ints, first: Index, second: Index) -> None:
     """Join the sets of two members."""
     first, second = find(root, first), find(root, second)
     root[max(first, second)] = min(first, second)

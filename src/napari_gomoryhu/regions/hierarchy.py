@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats, Ints, kernel
-from ..graphs.forest import components, find
+from ..graphs.forest import components, find_ends
 
 BACKGROUND = -1
 """The node of pixels that belong to no region."""
@@ -136,7 +136,7 @@ def _join_trees(arcs: Ints, weight: Ints) -> Ints:
 def _number_splits(arcs: Ints, weight: Ints, root: Ints, leaf: Ints, keeper: Ints) -> None:
     """Undo the cuts from last to first; the smaller part of cut i is the one numbered i + 1."""
     for index in range(len(arcs) - 1, -1, -1):
-        large, small = find(root, np.int64(arcs[index, 0])), find(root, np.int64(arcs[index, 1]))
+        large, small = find_ends(root, arcs, index)
         if weight[small] > weight[large] or (weight[small] == weight[large] and small < large):
             large, small = small, large
         root[small] = large

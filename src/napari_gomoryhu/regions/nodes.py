@@ -7,7 +7,7 @@ import numpy as np
 from ..arrays import Bools, Floats, Ints, kernel
 from ..cuts.builder import build_tree
 from ..graphs.borders import Borders
-from ..graphs.forest import find
+from ..graphs.forest import find_ends
 from .table import RegionTable
 
 
@@ -104,6 +104,6 @@ def _lightest_links(pairs: Ints, above: Ints, link: Ints, lightest: Ints) -> Non
 @kernel
 def _span(arcs: Ints, root: Ints, taken: Bools) -> None:
     for index in range(len(arcs)):
-        first, second = find(root, np.int64(arcs[index, 0])), find(root, np.int64(arcs[index, 1]))
+        first, second = find_ends(root, arcs, index)
         taken[index] = first != second
         root[max(first, second)] = min(first, second)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Floats, Ints, kernel
-from ..graphs.forest import find
+from ..graphs.forest import find_ends
 from .hierarchy import Ranking
 
 
@@ -47,7 +47,7 @@ def _sides(arcs: Ints, values: Floats, peak: bool) -> Floats:
 @kernel
 def _accumulate(arcs: Ints, peak: bool, root: Ints, totals: Floats, sides: Floats) -> None:
     for index in range(len(arcs)):
-        first, second = find(root, np.int64(arcs[index, 0])), find(root, np.int64(arcs[index, 1]))
+        first, second = find_ends(root, arcs, index)
         root[max(first, second)] = min(first, second)
         for column in range(totals.shape[1]):
             one, other = totals[first, column], totals[second, column]

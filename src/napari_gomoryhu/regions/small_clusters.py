@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Floats, Ints, kernel
-from ..graphs.forest import find
+from ..graphs.forest import find_ends
 from .hierarchy import BACKGROUND, Ranking
 from .nodes import Nodes, comparable
 
@@ -43,7 +43,7 @@ def merge_small_clusters(nodes: Nodes, min_size: int, isolated: float) -> Rankin
 def _bypass(arcs: Ints, root: Ints, member: Ints, rerouted: Ints) -> None:
     """Move the ends of each arc to large clusters of its two sides, which have the same flow."""
     for index in range(len(arcs) - 1, -1, -1):
-        first, second = find(root, np.int64(arcs[index, 0])), find(root, np.int64(arcs[index, 1]))
+        first, second = find_ends(root, arcs, index)
         rerouted[index, 0], rerouted[index, 1] = member[first], member[second]
         root[max(first, second)] = min(first, second)
         member[min(first, second)] = max(member[first], member[second])

@@ -41,7 +41,7 @@ class Workers:
                 from distributed import Client
             except ImportError:
                 raise ValueError(
-                    "A scheduler needs the cluster extra: pip install napari-gomoryhu[cluster]"
+                    "A scheduler needs the cluster extra, or `pip install distributed`."
                 ) from None
 
             self._client = self._stack.enter_context(Client(self._address))
