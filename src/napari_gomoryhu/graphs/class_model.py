@@ -7,13 +7,14 @@ import numpy as np
 from ..arrays import Bools, Floats
 from .bias import BiasModel
 from .lcg import class_densities
-from .mixture import Mixture, k_means
+from .mixture import Mixture, likeliest
 
 _SAMPLE = 2**16
 _SAMPLE_OF_CHANNELS = 2**12
 _BINS = 256
-_BIAS_ROUNDS = 12
-_EM_ROUNDS = 10
+_FRESH_STARTS = 2
+_BIAS_ROUNDS = 6
+_EM_ROUNDS = 8
 _FINAL_ROUNDS = 30
 _LEAST_DENSITY = 1e-30
 
@@ -37,23 +38,36 @@ class ClassModel:
 
 
 def fit_classes(
-    values: Floats, zero: Floats, inside: Bools, classes: int, bias_degree: int, bridged: bool
+    values: Floats,
+    zero: Floats,
+    inside: Bools,
+    classes: int,
+    bias_degree: int,
+    purity: Floats | None,
 ) -> ClassModel:
-    """Fit `values`, one row for each pixel `inside`, on a scale where no signal reads `zero`."""
+    """Fit `values`, one row for each pixel `inside`, on a scale where no signal reads `zero`.
+
+    A histogram cannot tell a class from a blend of two others. So pixels count towards the means
+    and the bias by their `purity`. Without it, no pixel is taken for a blend.
+    """
     size = _SAMPLE if values.shape[1] == 1 else _SAMPLE_OF_CHANNELS
     sample = np.random.default_rng(0).choice(len(values), min(size, len(values)), replace=False)
-    signal = values[sample].astype(np.float64) - zero
-    points, mass = _summary(signal + zero)
-    mixture = Mixture.start(points, mass, k_means(points, mass, classes), bridged)
+    bridged, alike = purity is not None, np.ones(len(sample))
+    say = alike if purity is None else purity[sample].astype(np.float64)
+    corrected = values[sample].astype(np.float64)
     if bias_degree:
-        bias = BiasModel(inside, sample, bias_degree)
-        gain: Floats = np.ones(len(sample))
-        for _ in range(_BIAS_ROUNDS):
-            mixture = mixture.refined(points, mass, _EM_ROUNDS)
-            gain = bias.improve(*_gain_change(mixture, signal / gain[:, None] + zero, zero))
-            points, mass = _summary(signal / gain[:, None] + zero)
+        bias, signal = BiasModel(inside, sample, bias_degree), corrected - zero
+        for _ in range(_FRESH_STARTS):  # a strong bias hides the classes from the first
+            mixture = likeliest(*_summary(corrected, say), classes, bridged)
+            for _ in range(_BIAS_ROUNDS):
+                change, trust = _gain_change(mixture, corrected, zero)
+                corrected = signal / bias.improve(change, trust * say)[:, None] + zero
+                mixture = mixture.refined(*_summary(corrected, say), _EM_ROUNDS)
         values = (values - zero.astype(np.float32)) / bias.gain()[:, None] + zero.astype(np.float32)
-    mixture = mixture.refined(points, mass, _FINAL_ROUNDS)
+    means = likeliest(*_summary(corrected, say), classes, bridged).means
+    points, mass = _summary(corrected, alike)
+    mixture = Mixture.start(points, mass, means, bridged)
+    mixture = mixture.refined(points, mass, _FINAL_ROUNDS, pinned=bridged)
 
     grey = values[:, 0]
     low, high = np.quantile(grey[sample], [0.0005, 0.9995]).tolist() + np.array([-0.05, 0.05])
@@ -71,12 +85,13 @@ def fit_classes(
     return ClassModel(costs[:, order], levels, histogram, densities[order])
 
 
-def _summary(values: Floats) -> tuple[Floats, Floats]:
+def _summary(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """Return points and their masses: a fine histogram of one channel, or else the sample."""
     if values.shape[1] > 1:
-        return values, np.full(len(values), 1 / len(values))
-    _, index, counts = np.unique(np.round(values[:, 0] * _BINS), False, True, True)
-    return (np.bincount(index, values[:, 0]) / counts)[:, None], counts / len(values)
+        return values, weights / weights.sum()
+    index = np.round((values[:, 0] - values.min()) * _BINS).astype(np.intp)
+    mass, sums = np.bincount(index, weights), np.bincount(index, weights * values[:, 0])
+    return (sums[mass > 0] / mass[mass > 0])[:, None], mass[mass > 0] / mass.sum()
 
 
 def _gain_change(mixture: Mixture, values: Floats, zero: Floats) -> tuple[Floats, Floats]:

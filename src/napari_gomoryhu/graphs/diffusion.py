@@ -11,6 +11,8 @@ _EDGE = 3.0
 # Once the noise is averaged away, a difference of this many former deviations is a likely border.
 _BORDER = 0.4
 _DEVIATIONS_PER_MEDIAN = 1.4826
+# Flatness ends at this share of the mean slope. The floor is for classes that are all edge.
+_FLAT, _LEAST_FLATNESS = 0.8, 0.01
 
 
 def noise_level(values: Floats, ends: Ints) -> float:
@@ -48,6 +50,29 @@ def likeness(values: Floats, ends: Ints, noise: float) -> Floats:
         return np.ones(len(ends), np.float32)
     width = max(_BORDER * noise, 1e-9) * values.shape[1] ** 0.5
     return 1 / (1 + np.square(arc_distances(ends, values) / width))
+
+
+def flatness(values: Floats, ends: Ints, closeness: Floats) -> Floats:
+    """Return for each vertex 1 if its neighbours are like it, falling towards 0 on a slope."""
+    sums = np.zeros((len(values), 2), np.float32)
+    _add_squares(values, ends, closeness, sums)
+    slope = np.sqrt(sums[:, 0] / np.maximum(sums[:, 1], 1))
+    if not slope.any():
+        return np.ones_like(slope)
+    slope /= _FLAT * slope[slope > 0].mean()  # a zeroed background has no say
+    return _LEAST_FLATNESS + (1 - _LEAST_FLATNESS) / np.square(1 + np.square(np.square(slope)))
+
+
+@kernel
+def _add_squares(values: Floats, ends: Ints, closeness: Floats, sums: Floats) -> None:
+    """Add up each vertex's squared slopes, and count its arcs."""
+    for arc in range(len(ends)):
+        tail, head, square = ends[arc, 0], ends[arc, 1], 0.0
+        for channel in range(values.shape[1]):
+            square += (values[head, channel] - values[tail, channel]) ** 2
+        for end in (tail, head):
+            sums[end, 0] += square * closeness[arc] ** 2
+            sums[end, 1] += 1
 
 
 @kernel

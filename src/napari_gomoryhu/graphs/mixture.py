@@ -11,6 +11,8 @@ from ..arrays import Floats, Ints
 _LEAST_VARIANCE = 0.004**2
 _BRIDGE_STEPS = 6
 _OUTLIER_DENSITY = 1e-3
+_EVENING_POWERS = (1, 0.5, 0.2)
+_ROUNDS = 20
 
 
 @dataclass(frozen=True)
@@ -77,19 +79,19 @@ class Mixture:
     def log_likelihood(self, points: Floats, mass: Floats) -> float:
         return float(mass @ np.log(self.densities(points).sum(axis=0) + _OUTLIER_DENSITY))
 
-    def refined(self, points: Floats, mass: Floats, rounds: int) -> Self:
-        """Run expectation-maximization on points whose `mass` adds up to 1."""
+    def refined(self, points: Floats, mass: Floats, rounds: int, pinned: bool = False) -> Self:
+        """Run expectation-maximization on points whose `mass` adds up to 1.
+
+        If `pinned`, the means stay where they are.
+        """
         for _ in range(rounds):
-            self = self._maximized(points, self.responsibilities(points) * mass)
+            self = self._maximized(points, self.responsibilities(points) * mass, pinned)
         return self
 
-    def _maximized(self, points: Floats, shares: Floats) -> Self:
+    def _maximized(self, points: Floats, shares: Floats, pinned: bool) -> Self:
         count, channels = self.means.shape
         weights = shares.sum(axis=1) + 1e-12
-        trust = self.blend.T / np.trace(self.components()[1], axis1=1, axis2=2)
-        # The ridge keeps a class without any points where it is.
-        normal = (trust * weights) @ self.blend + 1e-6 * np.eye(count)
-        means = np.linalg.solve(normal, trust @ (shares @ points) + 1e-6 * self.means)
+        means = self.means if pinned else self._best_means(weights, shares @ points)
         offsets = points - (self.blend @ means)[:, None]
         scatter = (offsets * shares[:, :, None]).transpose(0, 2, 1) @ offsets
         covariances = np.tensordot(self.blend.T, scatter, 1) / (weights @ self.blend)[:, None, None]
@@ -98,6 +100,22 @@ class Mixture:
             bridges[...] = bridges.mean(axis=1, keepdims=True)
         covariances += _LEAST_VARIANCE * np.eye(channels)
         return replace(self, weights=weights / weights.sum(), means=means, covariances=covariances)
+
+    def _best_means(self, weights: Floats, sums: Floats) -> Floats:
+        trust = self.blend.T / np.trace(self.components()[1], axis1=1, axis2=2)
+        # The ridge keeps a class without any points where it is.
+        normal = (trust * weights) @ self.blend + 1e-6 * np.eye(len(self.means))
+        return np.linalg.solve(normal, trust @ sums + 1e-6 * self.means)
+
+
+def likeliest(points: Floats, mass: Floats, count: int, bridged: bool) -> Mixture:
+    """Fit from several starts, since k-means would sooner halve a large class than find a small."""
+    fits = []
+    # Only the points of one channel are bins, whose mass can be evened out.
+    for power in _EVENING_POWERS if points.shape[1] == 1 else (1,):
+        centres = k_means(points, mass**power / np.sum(mass**power), count)
+        fits.append(Mixture.start(points, mass, centres, bridged).refined(points, mass, _ROUNDS))
+    return max(fits, key=lambda fit: fit.log_likelihood(points, mass))
 
 
 def k_means(points: Floats, mass: Floats, count: int) -> Floats:

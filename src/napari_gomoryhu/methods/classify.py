@@ -9,7 +9,7 @@ from ..arrays import Array, Bools, Floats, Ints
 from ..cuts.expansion import Potts
 from ..graphs.arc_lists import inner_arcs
 from ..graphs.class_model import fit_classes
-from ..graphs.diffusion import denoise, likeness, noise_level
+from ..graphs.diffusion import denoise, flatness, likeness, noise_level
 from ..graphs.rounding import brief
 from ..graphs.survey import Levels, overview
 from ..progress import Progress, silent
@@ -59,9 +59,8 @@ def classify(
     progress("Fitting the densities", 0.25)
     # Bias multiplies the signal. Where values are negative, as in CT, the darkest stands for none.
     zero = np.minimum(-levels.low / levels.span, 0)
-    model = fit_classes(
-        values, zero, inside, settings.classes, settings.bias_degree, settings.partial_volume
-    )
+    purity = flatness(values, ends, closeness) if settings.partial_volume else None
+    model = fit_classes(values, zero, inside, settings.classes, settings.bias_degree, purity)
     settings = settings.filled(
         potential=brief(potts_potential(model.costs.argmin(axis=1), ends, settings.classes))
     )
