@@ -93,13 +93,6 @@ def load(path: PathLike, *, image: Any = None, lazy: bool | None = None) -> Segm
     return result
 
 
-def copied(result: Segmentation, **changes: Any) -> Segmentation:
-    """Return a result that shares this one's arrays, but has its own copy of K and the edits."""
-    copy = replace(result, **changes)
-    copy.edits.restore(result.edits.to_arrays())
-    return copy
-
-
 def has_image(scan: Scan) -> bool:
     """Tell real pixels from the stand-in for an image that was too large to save."""
     return not _reads_from(scan, _ABSENT)
