@@ -13,7 +13,6 @@ from hierarchies import build, stripes
 from napari.layers import Surface, Vectors
 from numpy.testing import assert_allclose, assert_array_equal
 from qtpy.QtCore import QEvent, QPoint, QPointF, Qt
-from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QFileDialog
 
 import napari_gomoryhu as gh
@@ -263,9 +262,7 @@ def test_a_deleted_result_is_let_go(viewer, bench, use, wait):
     bench.session.select([1])
     wait(lambda: len(viewer.layers) == 3)
     viewer.layers.clear()
-    QTest.qWait(50)
-    gc.collect()
-    assert result() is None
+    wait(lambda: gc.collect() >= 0 and result() is None)
 
 
 def test_closing_the_dock_leaves_the_viewer_as_it_was(viewer, dock, wait):
