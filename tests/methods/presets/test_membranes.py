@@ -26,6 +26,22 @@ def test_the_walls_of_small_cells_are_not_taken_for_clutter():
     assert matches(cells(walled(truth)).labels(), truth, 0.6)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_small_cells_with_very_uneven_walls_are_kept_apart(seed):
+    truth, rng = tissue((144, 144), 12, seed=seed), np.random.default_rng(seed)
+    pair = ndimage.minimum_filter(truth, 3), ndimage.maximum_filter(truth, 3)
+    brightness = rng.uniform(15, 100, (truth.max() + 1,) * 2)[pair] * (pair[0] != pair[1])
+    image = ndimage.gaussian_filter(brightness, 1) + rng.normal(0, 8, truth.shape)
+    assert cells(image).labels().max() == pytest.approx(truth.max(), rel=0.1)
+
+
+@pytest.mark.parametrize("strength", [10, 22])
+def test_the_grain_of_large_cells_is_not_taken_for_small_cells(strength):
+    truth = tissue((192, 192), 96)
+    grain = ndimage.gaussian_filter(np.random.default_rng(1).normal(size=truth.shape), 1.5)
+    assert cells(walled(truth, 2) + strength * grain / grain.std()).labels().max() < 20
+
+
 @pytest.mark.parametrize("spacing", [(1, 1, 1), (2, 1, 1)])
 def test_cells_are_found_in_a_volume(spacing):
     truth = tissue(tuple(np.floor_divide((48, 48, 72), spacing)), 24, spacing)

@@ -11,6 +11,7 @@ from ...arrays import Floats
 from ...graphs import grid
 from ...graphs.ridges import Ridges
 from ...graphs.smoothing import reach, smooth
+from ...regions.crowds import below_crowd
 from ...regions.hierarchy import Ranking
 from ...regions.nodes import Nodes, comparable
 from ...regions.ordering import side_sums, without_fragments
@@ -26,6 +27,10 @@ _SIGMA = 0.03
 _LOWEST_WALL, _CLEAR = {2: 0.12, 3: 0.045}, {2: 1.6, 3: 0.8}
 # Noise alone never asks for more than the first height. Cluttered cells take the second.
 _NOISY_WALL, _HIGHEST_WALL = 0.3, 0.5
+# In cells of up to this diameter, the survey may take faint walls for noise or clutter.
+_CRAMPED = 25.0
+# A smooth random texture, with no cells in it, has most of its walls below this height.
+_TEXTURE = {2: 0.35, 3: 0.25}
 # The share of a cell's own mean relief that is taken off the wall around it.
 _INTERIOR = 0.5
 # Flows are divided by this power of the smaller cell's cross-section.
@@ -38,8 +43,8 @@ _SPECK = 1 / 8
 _FLAT, _TILT, _TILT_SCALE = 0.06, 0.1, 0.08
 # This many cross-sections of a typical cell, with no wall to speak of, are never cut.
 _MARGIN = 5
-# Keeps capacities within float32.
-_STEEPEST = 85.0
+# Keeps capacities within float32, and heights within float64.
+_STEEPEST, _EXTREME = 85.0, 700.0
 
 
 class Membranes:
@@ -77,18 +82,28 @@ class Membranes:
     def rank(self, nodes: Nodes) -> Ranking:
         arcs, flows = nodes.adjacent_tree()
         sides = side_sums(arcs, np.c_[nodes.table.size, nodes.table.features])
-        heights = comparable(flows / self._critical_flows(sides, nodes.step))
+        volumes = sides[..., 0].min(axis=1) * np.prod(nodes.step)
+        interior = (sides[..., 1] / sides[..., 0]).max(axis=1)
+        walls, wall = self._walls(flows, volumes ** (1 / self._ndim), interior), self._wall
+        if self._ridges.diameter <= _CRAMPED and self._keeps_low_walls():
+            cells = volumes / self._ridges.diameter**self._ndim
+            wall = below_crowd(wall, walls, cells, _TEXTURE[self._ndim])
+        decay = np.clip((wall - walls) / self.settings.value("sigma"), -_EXTREME, _EXTREME)
+        heights = comparable(np.exp(decay))
         ranking = Ranking(arcs[::-1], flows[::-1], heights[::-1], cutoff=1.0)
         return without_fragments(ranking, nodes.table.size, self.settings.value("min_size"))
 
-    def _critical_flows(self, sides: Floats, step: tuple[float, ...]) -> Floats:
-        """Return what a wall that is just worth cutting would let through, for each cut."""
-        width = (sides[..., 0].min(axis=1) * np.prod(step)) ** (1 / self._ndim)
-        interior = (sides[..., 1] / sides[..., 0]).max(axis=1)
+    def _walls(self, flows: Floats, width: Floats, interior: Floats) -> Floats:
+        """Return the height of each cut's wall, less what bright or small cells must add to it."""
+        height = self.settings.value("sigma") * np.log(self._section(width) / flows)
         smallness = np.log(np.maximum(_SMALL * self._ridges.diameter / width, 1))
-        wall = self._wall + _INTERIOR * interior + _SMALL_PENALTY * smallness
-        decay = np.clip(wall / self.settings.value("sigma"), -_STEEPEST, 5 * _STEEPEST)
-        return self._section(width) * np.exp(-decay)
+        return height - _INTERIOR * interior - _SMALL_PENALTY * smallness
+
+    def _keeps_low_walls(self) -> bool:
+        """Tell whether the walls that chance raises are in the tree, and not condensed."""
+        settings = self.settings
+        strict = settings.value("threshold") >= self._free_flow(settings)
+        return strict and settings.vertices != "pixels"
 
     def _section(self, width: Floats) -> Floats:
         return width ** (_SECTION_POWER * (self._ndim - 1))
