@@ -31,6 +31,41 @@ class Geometry:
     unit: str | None = None
     source: Mapping[str, Any] = field(default_factory=dict)
 
+    @property
+    def letter_order(self) -> list[int]:
+        """The axes sorted as T, Z, Y, X. Methods work so, whichever way the array is stored."""
+        return sorted(range(len(self.axes)), key=lambda axis: "TZYX".index(self.axes[axis]))
+
+
+@dataclass(frozen=True)
+class Window:
+    """Where a frame lies in its scan's grid.
+
+    A frame's axes are the grid's axes `kept`, after as many of length 1 as it takes to have two.
+    """
+
+    corner: tuple[int, ...]
+    shape: tuple[int, ...]
+    kept: tuple[int, ...]
+
+    @property
+    def slices(self) -> tuple[slice, ...]:
+        return tuple(slice(at, at + n) for at, n in zip(self.corner, self.shape, strict=True))
+
+    def cut(self, values: Any) -> Any:
+        """View the frame's part of an array on the grid. Further axes stay last."""
+        index = tuple(slice(None) if i in self.kept else at for i, at in enumerate(self.corner))
+        part = values[*index, ...]
+        part = part.transpose(
+            [*map(sorted(self.kept).index, self.kept), *range(len(self.kept), part.ndim)]
+        )
+        return part[(None,) * (2 - len(self.kept))]
+
+    def laid(self, values: Any) -> Any:
+        """View an array of the frame's shape as the grid has it, to go at `slices`."""
+        values = values.reshape([self.shape[axis] for axis in self.kept] or [1])
+        return values.transpose(np.argsort(self.kept).tolist() or [0]).reshape(self.shape)
+
 
 @dataclass(frozen=True)
 class Frame:
@@ -168,24 +203,29 @@ class Scan:
     def is_lazy(self) -> bool:
         return not isinstance(self.pixels, np.ndarray)
 
-    def frames(self, slicewise: bool = False) -> Iterator[tuple[tuple[slice, ...], Frame]]:
-        """Yield each time point, or each slice of each, with its window in the grid.
+    def transposed(self, order: Sequence[int]) -> "Scan":
+        """View the scan with its axes in another order. They keep their letters."""
+        axes = "".join(self.geometry.axes[axis] for axis in order)
+        spacing = tuple(self.geometry.spacing[axis] for axis in order)
+        return Scan(
+            self.pixels.transpose([*order, len(order)]),
+            replace(self.geometry, axes=axes, spacing=spacing),
+            {name: values.transpose(order) for name, values in self.maps.items()},
+        )
 
-        A frame drops length-1 axes but keeps at least two, so write a result back with
-        `labels[window] = result.reshape(labels[window].shape)`.
-        """
-        axes, spacing = self.geometry.axes, self.geometry.spacing
-        stepped = [axis in ("TZ" if slicewise else "T") for axis in axes]
-        kept = [i for i, length in enumerate(self.shape) if length > 1 and not stepped[i]]
+    def frames(self, slicewise: bool = False) -> Iterator[tuple[Window, Frame]]:
+        """Yield each time point, or each slice of each, with its window in the grid."""
+        order, spacing = self.geometry.letter_order, self.geometry.spacing
+        stepped = [i for i in order if self.geometry.axes[i] in ("TZ" if slicewise else "T")]
+        kept = tuple(i for i in order if self.shape[i] > 1 and i not in stepped)
         finest = min((spacing[i] for i in kept), default=1.0)
         step = (1.0,) * (2 - len(kept)) + tuple(spacing[i] / finest for i in kept)
-        for at in np.ndindex(*(n if s else 1 for n, s in zip(self.shape, stepped, strict=True))):
-            index = (None,) * (2 - len(kept)) + tuple(
-                slice(None) if i in kept else start for i, start in enumerate(at)
-            )
-            window = tuple(slice(None) if i in kept else slice(a, a + 1) for i, a in enumerate(at))
-            maps = {name: values[index] for name, values in self.maps.items()}
-            yield window, Frame(self.pixels[index], step, maps, (0,) * len(step))
+        shape = tuple(length if i in kept else 1 for i, length in enumerate(self.shape))
+        for at in np.ndindex(*(self.shape[i] for i in stepped)):
+            start = dict(zip(stepped, at, strict=True))
+            window = Window(tuple(start.get(i, 0) for i in range(len(shape))), shape, kept)
+            maps = {name: window.cut(values) for name, values in self.maps.items()}
+            yield window, Frame(window.cut(self.pixels), step, maps, (0,) * len(step))
 
 
 def _as_array(values: Any, name: str) -> Array:

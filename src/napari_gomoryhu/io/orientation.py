@@ -45,8 +45,7 @@ def is_anatomical(scan: Scan) -> bool:
 
 def upright_order(scan: Scan) -> list[int]:
     """Order the axes for viewing: time, slices, rows, columns, with a brain's slices axial."""
-    axes = scan.geometry.axes
-    order = sorted(range(len(axes)), key=lambda index: "TZYX".index(axes[index]))
+    order = scan.geometry.letter_order
     if not is_anatomical(scan):
         return order
     directions = np.abs(_VIEW @ world_matrix(scan.geometry)[:, :-1]) / scan.geometry.spacing
@@ -56,14 +55,7 @@ def upright_order(scan: Scan) -> list[int]:
 
 def upright(scan: Scan) -> Scan:
     """Transpose a scan for viewing. Its axes keep their letters, which lets writers undo this."""
-    order, geometry = upright_order(scan), scan.geometry
-    axes = "".join(geometry.axes[index] for index in order)
-    spacing = tuple(geometry.spacing[index] for index in order)
-    return Scan(
-        scan.pixels.transpose([*order, len(order)]),
-        replace(geometry, axes=axes, spacing=spacing),
-        {name: values.transpose(order) for name, values in scan.maps.items()},
-    )
+    return scan.transposed(upright_order(scan))
 
 
 def upright_result(result: Segmentation) -> Segmentation:

@@ -107,7 +107,7 @@ def _chosen(methods: Iterable[str]) -> Mapping[str, Mapping[str, Any]]:
 
 def _marks_objects(truth: Array, geometry: Geometry) -> bool:
     """Tell objects, which are mostly in one piece each, from classes such as grey matter."""
-    windows = (window for window, _ in Scan(truth[..., None], geometry).frames())
+    windows = (window.slices for window, _ in Scan(truth[..., None], geometry).frames())
     fullest = max((truth[window] for window in windows), key=np.count_nonzero).astype(np.int64)
     part = connected_parts(fullest, geometry)
     owner = np.zeros(part.max() + 1, np.int64)

@@ -12,7 +12,7 @@ from ..limits import require_memory
 from ..progress import Progress, portion
 from ..regions.hierarchy import Hierarchy
 from ..regions.table import RegionTable
-from ..scan import Frame, Scan
+from ..scan import Frame, Scan, Window
 from ..segmentation import Segmentation
 from ..settings.base import MethodSettings
 
@@ -59,7 +59,7 @@ def label_frames(
     labels = np.empty(scan.shape, np.int32)
     for index, (window, frame) in enumerate(frames):
         found = label(frame, portion(progress, index, len(frames)))
-        labels[window] = found.reshape(labels[window].shape)
+        labels[window.slices] = window.laid(found)
     return labels
 
 
@@ -74,10 +74,10 @@ def segment_frames(
     frames = list(scan.frames(settings.slicewise))
     parts = [solve(f, portion(progress, i, len(frames))) for i, (_, f) in enumerate(frames)]
     windows = [window for window, _ in frames]
-    tables = [_placed(p.table, w, scan.shape) for p, w in zip(parts, windows, strict=True)]
+    tables = [_placed(p.table, w) for p, w in zip(parts, windows, strict=True)]
     if len(parts) == 1:
         (part,) = parts
-        node = part.node.reshape(scan.shape)
+        node = _packed(windows[0].laid(part.node))
         tree = part.tree and replace(part.tree, node=node)
         return Segmentation(
             scan, method, part.settings, node, part.leaf_of_node, part.hierarchy, tables[0], tree
@@ -86,7 +86,7 @@ def segment_frames(
     hierarchy, numbers = Hierarchy.stack([part.hierarchy for part in parts])
     leaves = [new[part.leaf_of_node[:-1]] for part, new in zip(parts, numbers, strict=True)]
     starts = np.cumsum([0, *map(len, leaves)]).tolist()
-    node = _mosaic(parts, starts, windows, scan.shape)
+    node = _packed(_mosaic(parts, starts, windows, scan.shape))
     table = RegionTable.concatenate(tables).merged(np.concatenate(numbers), hierarchy.max_k + 1)
     leaf_of_node = np.concatenate([*leaves, [0]]).astype(np.int32)
     tree = _joined_tree(parts, starts, node)
@@ -97,10 +97,14 @@ def segment_frames(
     return Segmentation(scan, method, settings, node, leaf_of_node, hierarchy, table, tree)
 
 
-def _placed(table: RegionTable, window: Sequence[slice], shape: Sequence[int]) -> RegionTable:
+def _packed(node: Any) -> Any:
+    """Put an image in C order once, since every slider step reads it."""
+    return np.ascontiguousarray(node) if isinstance(node, np.ndarray) else node
+
+
+def _placed(table: RegionTable, window: Window) -> RegionTable:
     """Restate a frame's coordinates on the scan's grid."""
-    kept = [axis for axis, span in enumerate(window) if span.stop is None]
-    corner = np.array([span.start or 0 for span in window], np.int32)
+    kept, corner = list(window.kept), np.array(window.corner, np.int32)
     position = table.size[:, None] * corner.astype(float)
     low = np.tile(corner, (len(table.size), 1))
     high = low + 1
@@ -112,16 +116,15 @@ def _placed(table: RegionTable, window: Sequence[slice], shape: Sequence[int]) -
 def _mosaic(
     parts: Sequence[FrameResult],
     starts: Sequence[int],
-    windows: Sequence[Sequence[slice]],
+    windows: Sequence[Window],
     shape: Sequence[int],
 ) -> Any:
     """Lay the frames' node images on the scan's grid, with node numbers running on."""
-    own = [n if span.stop is None else 1 for span, n in zip(windows[0], shape, strict=True)]
-    blocks = np.empty(len(parts), object)
-    for index, part in enumerate(parts):
-        shifted = np.where(part.node < 0, part.node, part.node + np.int32(starts[index]))
-        blocks[index] = shifted.reshape(own)
-    return np.block(blocks.reshape(np.floor_divide(shape, own)).tolist())
+    blocks = np.empty(np.floor_divide(shape, windows[0].shape), object)
+    for part, start, window in zip(parts, starts, windows, strict=False):
+        shifted = np.where(part.node < 0, part.node, part.node + np.int32(start))
+        blocks[window.corner] = window.laid(shifted)
+    return np.block(blocks.tolist())
 
 
 def _joined_tree(parts: Sequence[FrameResult], starts: Sequence[int], node: Any) -> CutTree | None:

@@ -79,9 +79,9 @@ def solve_cut(
     """Solve the cut between two pixels of one frame, on the capacities that `segment` uses."""
     ends = np.transpose(np.unravel_index(flat_pixels([s, t], scan.shape), scan.shape))
     window = next(
-        window
+        window.slices
         for window, _ in scan.frames(settings["slicewise"])
-        if all(span.start in (None, at) for span, at in zip(window, ends[0], strict=True))
+        if np.all(ends[0] // window.shape == window.corner)
     )
     maps = {name: values[window] for name, values in scan.maps.items()}
     frame = replace(scan, pixels=scan.pixels[window], maps=maps)
@@ -91,7 +91,7 @@ def solve_cut(
     progress("Finding edges", 0.1)
     faces = face_capacities(frame, capacity=capacity, **settings)
     progress("Solving the cut", 0.5)
-    source, sink = flat_pixels(ends - [span.start or 0 for span in window], frame.shape)
+    source, sink = flat_pixels(ends - [span.start for span in window], frame.shape)
     value, inside = _cut_grid(faces, source, sink)
     side = np.zeros(scan.shape, bool)
     side[window] = inside.reshape(frame.shape)

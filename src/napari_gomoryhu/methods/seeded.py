@@ -79,7 +79,7 @@ class SeededCut:
         frames = list(self.scan.frames(self.settings.slicewise))
         labels, seeded = np.zeros(self.scan.shape, np.int32), False
         for index, (window, frame) in enumerate(frames):
-            pixels, marks = _find_seeds(seeds[window])
+            pixels, marks = _find_seeds(window.cut(seeds))
             if not len(pixels):
                 continue
             if index not in self._graphs:
@@ -93,7 +93,7 @@ class SeededCut:
             settings = self.settings.filled(regional_weight=_REGIONAL_WEIGHT[len(frame.shape)])
             costs *= settings.value("regional_weight")
             found = graph.cut(pixels[usable], numbers, costs, names)
-            labels[window], seeded = found.reshape(labels[window].shape), True
+            labels[window.slices], seeded = window.laid(found), True
         if not seeded:
             _require_two_labels(np.empty(0, int))
         return labels

@@ -104,9 +104,8 @@ def face_capacities(
     for window, frame in scan.frames(settings.slicewise):
         require_room(frame, BYTES_PER_PIXEL)
         own = pixel_graph(fit_recipe(frame, settings), frame.block(), capacity).capacities
-        kept = [axis for axis, span in enumerate(window) if span.stop is None]
-        for axis, face in zip(kept[::-1], own[::-1], strict=False):
-            faces[axis][window] = face.reshape(faces[axis][window].shape)
+        for axis, face in zip(window.kept[::-1], own[::-1], strict=False):
+            faces[axis][window.slices] = window.laid(face)
     return faces
 
 
