@@ -169,6 +169,13 @@ def test_bad_input_gets_a_clear_error(image, options, message):
         gh.segment(image, "paper", **options)
 
 
+def test_a_graph_too_large_for_memory_is_refused_before_its_tree_is_built(monkeypatch):
+    noise = np.random.default_rng(0).integers(0, 256, (400, 400), np.uint8)
+    monkeypatch.setattr("napari_gomoryhu.limits.available_memory", lambda: 7 * 10**7)
+    with pytest.raises(MemoryError, match=r"A graph of 1\d\d,\d\d\d vertices"):
+        gh.segment(noise, "paper", sigma=0.5)
+
+
 def test_the_engine_imports_neither_qt_nor_napari():
     script = (
         "import sys, napari_gomoryhu as gh; [getattr(gh, name) for name in gh.__all__];"

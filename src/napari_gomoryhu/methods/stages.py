@@ -10,6 +10,7 @@ from ..arrays import Array, Floats, Ints
 from ..cuts.tree import CutTree
 from ..graphs import grid
 from ..graphs.borders import Borders
+from ..limits import require_memory
 from ..regions.hierarchy import Ranking, nest
 from ..regions.nodes import Nodes
 from ..regions.ordering import without_fragments
@@ -23,6 +24,7 @@ CapacityFunction: TypeAlias = Callable[[Array, Array], Array]
 
 # A certain boundary, at weight 1, divides a capacity by e to this power.
 _PRIOR_DECAY = 8.0
+_BYTES_PER_VERTEX = 800
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,7 @@ def gather_vertices(recipe: Recipe, block: Frame, fields: Fields) -> Vertices:
     """
     threshold = recipe.settings.value("threshold")
     vertex, count = grid.condense(fields.capacities, fields.inside, threshold)
+    require_room_for_vertices(count)
     own = tuple(map(slice, block.shape))
     features = None if fields.features is None else fields.features[own]
     return Vertices(
@@ -72,6 +75,12 @@ def gather_vertices(recipe: Recipe, block: Frame, fields: Fields) -> Vertices:
         RegionTable.of(vertex[own], count, block.pixels, features),
         Borders.of(vertex, count, fields.capacities, block.step, fields.relief),
     )
+
+
+def require_room_for_vertices(count: int) -> None:
+    """Refuse a region graph whose tree and ranking cannot fit."""
+    advice = "Lower the flow threshold, raise the smoothing scale, or crop the image"
+    require_memory(_BYTES_PER_VERTEX * count, f"A graph of {count:,} vertices", advice)
 
 
 def arrange(recipe: Recipe, nodes: Nodes, node: Any) -> FrameResult:

@@ -16,7 +16,6 @@ from ...cuts.builder import as_tree
 from ...cuts.fragments import Fragment, Settled, assemble, join
 from ...cuts.tree import CutTree
 from ...graphs.borders import Borders
-from ...limits import require_memory
 from ...progress import Progress
 from ...regions.nodes import Nodes
 from ...regions.table import RegionTable
@@ -24,14 +23,13 @@ from ...scan import Frame
 from ...settings.segment import Settings
 from ..frames import FrameResult
 from ..recipe import Recipe, fit_recipe
-from ..stages import CapacityFunction, arrange, own_capacities
+from ..stages import CapacityFunction, arrange, own_capacities, require_room_for_vertices
 from .layout import Layout, lazy_window
 from .store import TileStore
 from .tile import NAME_BITS, solve_tile, with_halo
 from .workers import Workers
 
 _FAN_IN = {2: 4, 3: 2}
-_BYTES_PER_VERTEX = 600
 _PROBES = 7
 
 
@@ -158,11 +156,7 @@ def _gather(
     """Put the whole tree together. Also returns the node of each vertex of each tile."""
     first_pixels = [store.read(key, "first_pixel")[0] for key in keys]
     starts = np.cumsum([0, *map(len, first_pixels)])
-    require_memory(
-        _BYTES_PER_VERTEX * int(starts[-1]),
-        f"Ordering the cuts between {starts[-1]:,} vertices",
-        "Lower the flow threshold, raise the smoothing scale, or crop the image",
-    )
+    require_room_for_vertices(int(starts[-1]))
     # Vertices are numbered by first pixel, as they are in a whole frame.
     order = np.concatenate(first_pixels).argsort(kind="stable")
     number = np.empty(len(order), np.int32)
