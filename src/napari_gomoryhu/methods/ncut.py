@@ -51,8 +51,6 @@ def normalized_cut(
         settings = settings.filled(radius=1.0, max_k=_REGION_LEVELS)
     else:
         settings = settings.filled(radius=2.0, max_k=settings.k or _PIXEL_LEVELS)
-    if "mask" in scan.maps and not np.any(scan.maps["mask"]):
-        raise ValueError("The mask is empty: there is nothing to cut.")
     vertex_counts = []
 
     def solve(frame: Frame, report: Progress) -> FrameResult:
