@@ -62,6 +62,36 @@ def test_a_bias_field_is_removed():
     assert agreement(gh.classify(image, 3, bias_degree=0), truth) < 0.95
 
 
+def blurred_brain(levels, shares):
+    """Folded bands of fluid, grey and white, with partial volumes and a round ventricle."""
+    rng = np.random.default_rng(0)
+    field = ndimage.gaussian_filter(rng.normal(size=(256, 256)), 4)
+    truth = np.digitize(field, np.quantile(field, shares)) + 1
+    truth[np.hypot(*np.indices(truth.shape) - 128) < 11] = 1
+    image = np.array([0.0, *levels])[truth]
+    drift = ndimage.gaussian_filter(rng.normal(size=truth.shape), 5)
+    image = ndimage.gaussian_filter(image * (1 + 0.02 * drift / drift.std()), 1.3)
+    return image + rng.normal(0, 1.5, truth.shape), truth
+
+
+def test_a_tiny_class_is_found_beside_two_large_ones():
+    image, truth = blurred_brain([35, 65, 100], [0, 0.55])
+    assert agreement(gh.classify(image, 3), truth) > 0.95
+
+
+def test_blends_of_distant_classes_do_not_displace_a_close_one():
+    image, truth = blurred_brain([20, 90, 100], [0.15, 0.6])
+    white = gh.classify(image, 3).labels() == 3
+    assert white.mean() == pytest.approx(np.mean(truth == 3), abs=0.05)
+
+
+def test_a_class_of_thin_lines_is_kept():
+    truth = np.ones((200, 200), int)
+    truth[:, 100:], truth[::40] = 2, 3
+    image = np.array([0, 50, 110, 200])[truth] + np.random.default_rng(0).normal(0, 6, truth.shape)
+    assert agreement(gh.classify(image, 3), truth) > 0.995
+
+
 def test_bright_outliers_take_no_class():
     image, truth = tissues()
     hot = (np.random.default_rng(1).random(image.shape) < 0.01) & (truth == 3)

@@ -7,11 +7,13 @@ import numpy as np
 from ..arrays import Bools, Floats
 from .bias import BiasModel
 from .lcg import class_densities
-from .mixture import Mixture, likeliest
+from .mixture import Mixture, best_mixture
 
 _SAMPLE = 2**16
 _SAMPLE_OF_CHANNELS = 2**12
 _BINS = 256
+_TAIL = 0.002
+_BATCH = 2**14
 _FRESH_STARTS = 2
 _BIAS_ROUNDS = 6
 _EM_ROUNDS = 8
@@ -47,24 +49,24 @@ def fit_classes(
 ) -> ClassModel:
     """Fit `values`, one row for each pixel `inside`, on a scale where no signal reads `zero`.
 
-    A histogram cannot tell a class from a blend of two others. So pixels count towards the means
-    and the bias by their `purity`. Without it, no pixel is taken for a blend.
+    A histogram cannot tell a middle class from a blend of two others. Where there is one, pixels
+    count towards the means and the bias by their `purity`. Without that, none is taken for a blend.
     """
     size = _SAMPLE if values.shape[1] == 1 else _SAMPLE_OF_CHANNELS
     sample = np.random.default_rng(0).choice(len(values), min(size, len(values)), replace=False)
     bridged, alike = purity is not None, np.ones(len(sample))
-    say = alike if purity is None else purity[sample].astype(np.float64)
+    say = alike if purity is None or classes == 2 else purity[sample].astype(np.float64)
     corrected = values[sample].astype(np.float64)
     if bias_degree:
         bias, signal = BiasModel(inside, sample, bias_degree), corrected - zero
         for _ in range(_FRESH_STARTS):  # a strong bias hides the classes from the first
-            mixture = likeliest(*_summary(corrected, say), classes, bridged)
+            mixture = _fresh_fit(corrected, say, classes, bridged)
             for _ in range(_BIAS_ROUNDS):
                 change, trust = _gain_change(mixture, corrected, zero)
                 corrected = signal / bias.improve(change, trust * say)[:, None] + zero
                 mixture = mixture.refined(*_summary(corrected, say), _EM_ROUNDS)
         values = (values - zero.astype(np.float32)) / bias.gain()[:, None] + zero.astype(np.float32)
-    means = likeliest(*_summary(corrected, say), classes, bridged).means
+    means = _fresh_fit(corrected, say, classes, bridged).means
     points, mass = _summary(corrected, alike)
     mixture = Mixture.start(points, mass, means, bridged)
     mixture = mixture.refined(points, mass, _FINAL_ROUNDS, pinned=bridged)
@@ -75,14 +77,24 @@ def fit_classes(
     levels, histogram = (edges[1:] + edges[:-1]).astype(float) / 2, counts / len(grey)
     first = replace(mixture, means=mixture.means[:, :1], covariances=mixture.covariances[:, :1, :1])
     densities = _by_class(first, levels[:, None]) * (high - low) / _BINS
+    order = np.argsort(mixture.means[:, 0], kind="stable")
     if values.shape[1] == 1:
         densities = class_densities(histogram, densities)
-        costs = np.stack([np.interp(grey, levels, row) for row in _costs(densities)], axis=1)
-    else:
-        batches = np.array_split(values, 1 + len(values) // 2**14)
-        costs = np.concatenate([_costs(_by_class(mixture, batch)).T for batch in batches])
-    order = np.argsort(mixture.means[:, 0], kind="stable")
-    return ClassModel(costs[:, order], levels, histogram, densities[order])
+    costs, table = np.empty((len(values), classes)), _costs(densities[order])
+    for start in range(0, len(values), _BATCH):
+        batch = slice(start, start + _BATCH)
+        if values.shape[1] == 1:
+            costs[batch] = np.transpose([np.interp(grey[batch], levels, row) for row in table])
+        else:
+            costs[batch] = _costs(_by_class(mixture, values[batch])[order]).T
+    return ClassModel(costs, levels, histogram, densities[order])
+
+
+def _fresh_fit(values: Floats, weights: Floats, classes: int, bridged: bool) -> Mixture:
+    points, mass = _summary(values, weights)
+    low, high = np.quantile(values[:, 0], [_TAIL, 1 - _TAIL])
+    usual = (points[:, 0] > low - 1 / _BINS) & (points[:, 0] < high + 1 / _BINS)
+    return best_mixture(points, mass, usual, classes, bridged)
 
 
 def _summary(values: Floats, weights: Floats) -> tuple[Floats, Floats]:

@@ -20,7 +20,7 @@ def noise_level(values: Floats, ends: Ints) -> float:
 
     It looks at each vertex's difference from the mean of its neighbours, in which slopes cancel.
     """
-    degree = np.bincount(ends.ravel(), minlength=len(values))
+    degree = np.add(*(np.bincount(end, minlength=len(values)) for end in ends.T))
     if not degree.any():
         return 0.0
     pull = np.zeros_like(values)
@@ -47,9 +47,11 @@ def denoise(values: Floats, ends: Ints, closeness: Floats, noise: float) -> Floa
 def likeness(values: Floats, ends: Ints, noise: float) -> Floats:
     """Return for each arc 1 between equal denoised values, falling to 0 across an edge."""
     if noise == 0:
-        return np.ones(len(ends), np.float32)
+        return np.ones(len(ends))
     width = max(_BORDER * noise, 1e-9) * values.shape[1] ** 0.5
-    return 1 / (1 + np.square(arc_distances(ends, values) / width))
+    batches = np.array_split(ends, 1 + len(ends) // 2**18)
+    parts = [1 / (1 + np.square(arc_distances(part, values) / width)) for part in batches]
+    return np.concatenate(parts)
 
 
 def flatness(values: Floats, ends: Ints, closeness: Floats) -> Floats:

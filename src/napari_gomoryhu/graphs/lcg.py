@@ -41,7 +41,10 @@ def class_densities(histogram: Floats, dominant: Floats) -> Floats:
     both = zip(excess, deficit._replace(weights=-deficit.weights), strict=True)
     subordinates = _refine(Gaussians(*map(np.concatenate, both)), histogram, base)
     # Each subordinate is shared as the classes share each of its bins.
-    posterior = (dominant + _TINY) / (dominant + _TINY).sum(axis=0)
+    # Beyond the reach of all of them, a bin goes to the nearest.
+    nearest = np.abs(np.arange(len(base)) - dominant.argmax(axis=1)[:, None]).argmin(axis=0)
+    claims = dominant + _TINY * (nearest == np.arange(len(dominant))[:, None])
+    posterior = claims / claims.sum(axis=0)
     corrected = dominant + posterior * subordinates.sampled(len(histogram)).sum(axis=0)
     return np.maximum(corrected, _FLOOR * dominant)
 

@@ -5,14 +5,15 @@ from typing import Self
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Bools, Floats, Ints
 
 # Intensities span about 0 to 1.
 _LEAST_VARIANCE = 0.004**2
 _BRIDGE_STEPS = 6
 _OUTLIER_DENSITY = 1e-3
-_EVENING_POWERS = (1, 0.5, 0.2)
-_ROUNDS = 20
+# Powers of the histogram: 1 weighs every pixel alike, and 0 every intensity.
+_START_POWERS, _JUDGE = (1, 0.5, 0.2, 0), 0.5
+_TRIAL_ROUNDS, _FINISHING_ROUNDS = 20, 40
 
 
 @dataclass(frozen=True)
@@ -108,14 +109,26 @@ class Mixture:
         return np.linalg.solve(normal, trust @ sums + 1e-6 * self.means)
 
 
-def likeliest(points: Floats, mass: Floats, count: int, bridged: bool) -> Mixture:
-    """Fit from several starts, since k-means would sooner halve a large class than find a small."""
-    fits = []
-    # Only the points of one channel are bins, whose mass can be evened out.
-    for power in _EVENING_POWERS if points.shape[1] == 1 else (1,):
-        centres = k_means(points, mass**power / np.sum(mass**power), count)
-        fits.append(Mixture.start(points, mass, centres, bridged).refined(points, mass, _ROUNDS))
-    return max(fits, key=lambda fit: fit.log_likelihood(points, mass))
+def best_mixture(points: Floats, mass: Floats, usual: Bools, count: int, bridged: bool) -> Mixture:
+    """Fit from several starts, and finish the fit that best covers all the `usual` points.
+
+    Both k-means and the likelihood would sooner halve a large class than find a small one.
+    """
+    if points.shape[1] > 1:  # these points are no histogram, so there is nothing to even out
+        starts, judge = [mass], mass
+    else:
+        *starts, judge = (_evened(mass, usual, power) for power in (*_START_POWERS, _JUDGE))
+    fits = [Mixture.start(points, mass, k_means(points, start, count), bridged) for start in starts]
+    fits = [fit.refined(points, mass, _TRIAL_ROUNDS) for fit in fits]
+    best = max(fits, key=lambda fit: fit.log_likelihood(points, judge))
+    # Begun afresh, the result does not depend on the widths that its start happened to have.
+    return Mixture.start(points, mass, best.means, bridged).refined(points, mass, _FINISHING_ROUNDS)
+
+
+def _evened(histogram: Floats, usual: Bools, power: float) -> Floats:
+    """Raise the low bins towards the high ones, but leave outliers as they are."""
+    evened = np.where(usual, (histogram / histogram.max()) ** power, histogram)
+    return evened / evened.sum()
 
 
 def k_means(points: Floats, mass: Floats, count: int) -> Floats:

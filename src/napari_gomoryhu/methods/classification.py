@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..regions.measurements import spatial_steps, units_per_millilitre
+from ..regions.measurements import pixel_size, units_per_millilitre
 from ..scan import Scan
 from ..settings.classify import ClassifySettings
 
@@ -50,7 +50,7 @@ class Classification:
 
     def volumes(self) -> Floats:
         """Return the volume (in 2D, the area) of classes 1 to n, in the units of the spacing."""
-        return self.counts() * np.prod(spatial_steps(self.scan.geometry), dtype=float)
+        return self.counts() * pixel_size(self.scan.geometry)
 
     def millilitres(self) -> Floats | None:
         """Return the volumes in millilitres, or `None` unless the scan is a calibrated volume."""

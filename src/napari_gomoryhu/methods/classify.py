@@ -61,15 +61,14 @@ def classify(
     zero = np.minimum(-levels.low / levels.span, 0)
     purity = flatness(values, ends, closeness) if settings.partial_volume else None
     model = fit_classes(values, zero, inside, settings.classes, settings.bias_degree, purity)
-    settings = settings.filled(
-        potential=brief(potts_potential(model.costs.argmin(axis=1), ends, settings.classes))
-    )
+    likeliest = model.costs.argmin(axis=1).astype(np.uint8)
+    settings = settings.filled(potential=brief(potts_potential(likeliest, ends, settings.classes)))
 
     progress("Cutting", 0.5)
     # The full potential everywhere would wear away sulci and thin white matter.
-    weights = (
-        settings.value("potential") * closeness * likeness(values, ends, settings.value("noise"))
-    )
+    weights = likeness(values, ends, settings.value("noise"))
+    weights *= settings.value("potential") * closeness
+    del pixels, column, values, purity, closeness  # the cut needs the room
     found = Potts(model.costs, ends, weights).minimize()
     class_map = np.zeros(scan.shape, np.uint8)
     class_map[inside] = found + 1
