@@ -25,7 +25,9 @@ def test_every_merge_carries_a_maximum_flow_of_its_rounds_graph():
         rounds.append((len(table.size), borders))
         return borders.capacity
 
-    ranking = rank_in_rounds(nodes, capacities, lambda f, _: f, grain=0, min_size=0, cutoff=1)
+    ranking = rank_in_rounds(
+        nodes, capacities, lambda f, _: f, grain=0, min_size=0, cutoff=1, shares=(0.3, 0.65)
+    )
     assert len(rounds) > 3
     assert len(ranking.arcs) == nodes.count - 1
     member, merged = np.arange(nodes.count), 0

@@ -8,7 +8,7 @@ from .network import Network
 
 # A pass costs a rebuild of the network, so it must remove at least this share of the vertices.
 _WORTHWHILE = 0.1
-_TOO_FEW_TO_COARSEN = 400
+_TOO_FEW_TO_COARSEN = 150
 
 
 def condense(

@@ -90,7 +90,7 @@ class _Cuts:
 
     def find(self, sources: Ints, level: float) -> int:
         """Cut off the first sources, none of degree above `level`. Returns how many were taken."""
-        paths = Windows.empty(len(sources), len(self._rank) + 4 * len(sources))
+        paths = Windows.empty(len(sources), len(self._rank) + 8 * len(sources))
         taken = find_paths(self._rows, self._rank, sources, self._search, paths.start, paths.member)
         sources = paths.source[:taken] = sources[:taken]
         self.partner[sources] = self._ally[sources] = paths.member.take(paths.start[:taken])

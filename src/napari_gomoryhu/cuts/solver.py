@@ -40,8 +40,6 @@ def sink_side(
     vertices = graph.add_nodes(count)
     if len(tails):
         graph.add_edges(tails, heads, capacities, capacities if reverse is None else reverse)
-    tied = np.flatnonzero(pull)
-    if len(tied):
-        graph.add_grid_tedges(tied, np.maximum(-pull[tied], 0), np.maximum(pull[tied], 0))
+    graph.add_grid_tedges(vertices, np.maximum(-pull, 0), np.maximum(pull, 0))
     graph.maxflow()
     return graph.get_grid_segments(vertices)

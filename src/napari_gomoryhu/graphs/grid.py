@@ -93,16 +93,17 @@ def to_sparse(capacities: Floats) -> sparse.csr_array:
 
 @kernel
 def _join_downhill(capacities: Floats, stride: Ints, relief: Floats) -> None:
+    """A later pixel must be lower to win, and an earlier one only as low, nearest ones first."""
     for pixel in range(len(relief)):
         lowest, height, way = pixel, relief[pixel], -1
-        for axis in range(len(stride)):
-            before, after = pixel - stride[axis], pixel + stride[axis]
-            if before >= 0 and capacities[axis, before] > 0:  # noqa: SIM102
-                if relief[before] < height or (relief[before] == height and before < lowest):
-                    lowest, height, way = before, relief[before], axis
-            if capacities[axis, pixel] > 0:  # noqa: SIM102
-                if relief[after] < height or (relief[after] == height and after < lowest):
-                    lowest, height, way = after, relief[after], axis
+        for axis in range(len(stride) - 1, -1, -1):
+            after = pixel + stride[axis]
+            if capacities[axis, pixel] > 0 and relief[after] < height:
+                lowest, height, way = after, relief[after], axis
+        for axis in range(len(stride) - 1, -1, -1):
+            before = pixel - stride[axis]
+            if before >= 0 and capacities[axis, before] > 0 and relief[before] <= height:
+                lowest, height, way = before, relief[before], axis
         if way >= 0:
             capacities[way, min(pixel, lowest)] = np.inf
 

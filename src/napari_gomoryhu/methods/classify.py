@@ -98,7 +98,7 @@ def _neighbours(scan: Scan, inside: Bools, slicewise: bool) -> tuple[Ints, Float
 def _require_levels(pixels: Array, classes: int, masked: bool) -> None:
     """Refuse pixels that have fewer distinct values than there are classes."""
     if not len(pixels):
-        cause = "the mask is empty or covers only" if masked else "the image holds only"
+        cause = "the mask covers only" if masked else "the image holds only"
         raise ValueError(f"There is nothing to classify: {cause} NaN or infinite pixels.")
     unseen = np.ones(len(pixels), bool)
     for found in range(classes):

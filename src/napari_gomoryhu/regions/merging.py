@@ -23,8 +23,7 @@ Capacities: TypeAlias = Callable[[RegionTable, Borders], Floats]
 Heights: TypeAlias = Callable[[Floats, Floats], Floats]
 """Weighs the flows of cuts by the sizes, shape `(cuts, 2)`, of the regions they part."""
 
-# The share of its cuts that a round may undo: more while the regions are many and small.
-_SHARES, _MANY = (0.3, 0.65), 128
+_MANY = 128
 
 
 def rank_in_rounds(
@@ -35,6 +34,7 @@ def rank_in_rounds(
     grain: int,
     min_size: int,
     cutoff: float,
+    shares: tuple[float, float],
 ) -> Ranking:
     """Nest connected regions by the maximum flows between them, rebuilt as the regions grow.
 
@@ -47,6 +47,9 @@ def rank_in_rounds(
         No cut leaves a smaller region.
     cutoff
         The height below which cuts are made in the default partition.
+    shares
+        The share of its cuts that a round may undo once the regions are few, and while they are
+        many. Larger ones take fewer rounds.
     """
     arcs, flows = nodes.adjacent_tree()
     small = side_sums(arcs, nodes.table.size.astype(float)).min(axis=1) < min(grain, min_size)
@@ -58,7 +61,7 @@ def rank_in_rounds(
 
     while len(borders.ends):
         tree = Nodes.solve(table, borders, comparable(capacities(table, borders)), nodes.step)
-        arcs, flows, height = _least_salient(tree, heights, min_size)
+        arcs, flows, height = _least_salient(tree, heights, min_size, shares)
         group, count = components(count, arcs)
         # A region is never split before the cut that makes it.
         lowest = np.empty(len(arcs))
@@ -71,7 +74,9 @@ def rank_in_rounds(
     return Ranking(arcs, flows, height, cutoff)
 
 
-def _least_salient(tree: Nodes, heights: Heights, min_size: int) -> tuple[Ints, Floats, Floats]:
+def _least_salient(
+    tree: Nodes, heights: Heights, min_size: int, shares: tuple[float, float]
+) -> tuple[Ints, Floats, Floats]:
     """Choose a round's merges: their arcs, smaller region first, their flows and their heights."""
     arcs, flows = tree.adjacent_tree()
     sizes = tree.table.size[arcs]
@@ -82,7 +87,7 @@ def _least_salient(tree: Nodes, heights: Heights, min_size: int) -> tuple[Ints, 
         order = order[fragment[order]]
         height[:] = np.inf
     else:
-        order = order[: int(np.ceil(len(arcs) * _SHARES[len(arcs) > _MANY]))]
+        order = order[: int(np.ceil(len(arcs) * shares[len(arcs) > _MANY]))]
     taken = np.zeros(len(order), bool)
     _take_once(arcs[order], tree.table.size, tree.table.size.copy(), taken)
     chosen = order[taken]

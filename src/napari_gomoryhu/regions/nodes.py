@@ -34,14 +34,6 @@ class Nodes:
     def count(self) -> int:
         return len(self.table.size)
 
-    def border_flows(self) -> Floats:
-        """Return the maximum flow between the two nodes of each border, read from the tree."""
-        above, link = np.arange(self.count, dtype=np.int32), np.full(self.count, -1, np.int32)
-        _link_by_size(self.arcs, np.ones(self.count, np.int32), above, link)
-        lightest = np.empty(len(self.borders.ends), np.int32)
-        _lightest_links(self.borders.ends, above, link, lightest)
-        return comparable(self.flows)[lightest]
-
     def adjacent_tree(self) -> tuple[Ints, Floats]:
         """Redraw the cut tree with arcs between neighbours. Returns arcs and flows, heaviest first.
 
@@ -49,11 +41,19 @@ class Nodes:
         the connected parts of the cut tree's clusters at that flow, and removing any others leaves
         connected regions too. Where flows tie, a node joins the neighbour it is most tied to.
         """
-        flows, ends = self.border_flows(), self.borders.ends
-        order = np.lexsort((-comparable(self.borders.capacity), -flows))
+        above, link = np.arange(self.count, dtype=np.int32), np.full(self.count, -1, np.int32)
+        _link_by_size(self.arcs, np.ones(self.count, np.int32), above, link)
+        ends, flows = self.borders.ends, comparable(self.flows)
+        lightest = np.empty(len(ends), np.int32)
+        _lightest_links(ends, above, link, lightest)
+
+        # The leading bits of a positive float rank it to six digits.
+        order = _descending(comparable(self.borders.capacity).view(np.int64) >> 32)
+        order = order.take(_descending(flows.searchsorted(flows).take(lightest.take(order))))
         taken = np.zeros(len(order), bool)
-        _span(ends[order], np.arange(self.count, dtype=np.int32), taken)
-        return ends[order[taken]], flows[order[taken]]
+        _span(ends.take(order, axis=0), np.arange(self.count, dtype=np.int32), taken)
+        order = order[taken]
+        return ends.take(order, axis=0), flows.take(lightest.take(order))
 
     def merged(self, group: Ints, count: int) -> tuple[RegionTable, Borders]:
         """Return the table and the borders of groups of nodes."""
@@ -73,6 +73,11 @@ def comparable(values: Floats) -> Floats:
     """Round to ten digits, so that sums which differ only by their order are equal."""
     fraction, exponent = np.frexp(values)
     return np.ldexp(np.round(fraction * 2.0**34), exponent - 34)
+
+
+def _descending(keys: Ints) -> Ints:
+    """Sort 31-bit keys stably. With its index packed in, a key sorts many times faster."""
+    return np.sort(-keys << 32 | np.arange(len(keys))) & 0xFFFFFFFF
 
 
 @kernel

@@ -30,6 +30,7 @@ _TOLERATED_NOISE = 0.25
 _LEAST_SIGMA, _MOST_SIGMA = 0.02, 0.3
 _LEAST_CONTRAST = 0.003
 _GRAIN_SCALES = 5.0
+_SHARES = 0.4, 0.8
 _THRESHOLD = 1e4
 # Single pixels leak through any texture unless their capacities fall sooner.
 _PIXEL_SIGMA_SHARE, _PIXEL_THRESHOLD = 0.3, 0.1
@@ -46,7 +47,7 @@ class General:
         if settings.vertices == "pixels":
             # Unlike the gradient, differences leave strong arcs along an edge, which condense.
             settings = settings.filled(weights="gaussian")
-        self._colors = Colors.of(survey.overview(frame, 2**17)[0])
+        self._colors = Colors.of(survey.overview(frame, 2**15)[0])
         samples = [(patch, self._colors.apply(patch)) for patch in survey.patches(frame, 2**15)]
         self.settings = settings.filled(
             scale=_scale(samples, settings.object_size), vertices="basins", order="salience"
@@ -90,6 +91,7 @@ class General:
             grain=self._grain,
             min_size=self.settings.value("min_size"),
             cutoff=1.0,
+            shares=_SHARES,
         )
 
     def _gradient(self, block: Frame, colors: Floats) -> Floats:

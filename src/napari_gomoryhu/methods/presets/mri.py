@@ -37,6 +37,7 @@ _OBJECTS_ACROSS, _LEAST_OBJECT, _MIN_SIZE = 14, 6.0, 10
 _LARGE = 0.25
 # By default large regions are parted if their squared contrast is above this.
 _DISTINCT = 0.35
+_SHARES = 0.3, 0.65
 
 
 class Mri:
@@ -89,7 +90,7 @@ class Mri:
 
         min_size = self.settings.value("min_size")
         return rank_in_rounds(
-            nodes, self._capacities, heights, grain=0, min_size=min_size, cutoff=1.0
+            nodes, self._capacities, heights, grain=0, min_size=min_size, cutoff=1.0, shares=_SHARES
         )
 
     def _grey(self, block: Frame) -> Floats:
