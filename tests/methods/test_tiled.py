@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 import napari_gomoryhu as gh
 from napari_gomoryhu import limits
 from napari_gomoryhu.methods.tiled import solve
+from napari_gomoryhu.methods.tiled.layout import Layout
 
 PRESETS = ["general", "nuclei", "membranes", "mri", "paper"]
 
@@ -270,3 +271,16 @@ def test_a_cluster_that_cannot_see_the_image_is_refused(field, tmp_path, monkeyp
 def test_impossible_tiling_is_refused(field, options):
     with pytest.raises(ValueError, match=r"tile|workers"):
         gh.segment(field, "paper", **options)
+
+
+@pytest.mark.parametrize(
+    ("shape", "halo", "counts"),
+    [
+        ((16384, 16384), 45, (8, 8)),
+        ((512, 512, 512), 4, (4, 3, 3)),
+        ((512, 512, 512), 42, (2, 2, 2)),
+    ],
+)
+def test_tiles_are_larger_where_filters_reach_far(shape, halo, counts):
+    [(_, frame)] = gh.Scan.of(da.zeros(shape, chunks=-1)).frames()
+    assert Layout.of(frame, None, (halo,) * len(shape)).counts == counts

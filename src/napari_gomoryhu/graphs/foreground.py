@@ -80,7 +80,8 @@ class Foreground:
         """Return how far `mask` of `signal` reads along each axis."""
         radius = self.typical.radius
         level = reach(_LEVEL_SCALE * radius, step), radii(_LEVEL_REACH * radius, step)
-        stages = reach(self.scale, step), *level, radii(_HOLE * radius, step)
+        holes = (0, *radii(_HOLE * radius, step[-2:]))[-len(step) :]  # within slices
+        stages = reach(self.scale, step), *level, holes
         return tuple(1 + sum(reaches) for reaches in zip(*stages, strict=True))
 
     def signal(self, block: Frame, inside: Bools) -> Floats:

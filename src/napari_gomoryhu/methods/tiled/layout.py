@@ -9,9 +9,10 @@ import dask.array as da
 import numpy as np
 from dask.array.core import normalize_chunks
 
+from ...arrays import Ints
 from ...scan import Frame
 
-_PIXELS = 2**22
+_PIXELS, _BLOCK_PIXELS, _HALOS_ACROSS = 2**22, 2**25, 8
 _LARGEST = 2**26
 _MOST_KEPT_CHUNKS, _THINNEST_KEPT_CHUNK = 64, 32
 
@@ -23,7 +24,7 @@ class Layout:
     edges: tuple[tuple[int, ...], ...]
 
     @classmethod
-    def of(cls, frame: Frame, side: int | None) -> "Layout":
+    def of(cls, frame: Frame, side: int | None, halo: tuple[int, ...]) -> "Layout":
         """Use tiles of `side`, or the frame's chunks if they are few and compact, or our own."""
         if side is not None and (side < 1 or np.minimum(frame.shape, side).prod() > _LARGEST):
             raise ValueError(f"A tile must have from 1 to {_LARGEST:,} pixels, not side {side}.")
@@ -31,7 +32,7 @@ class Layout:
         if side is not None:
             chunks = normalize_chunks(side, frame.shape)
         elif not _are_good_tiles(chunks):
-            chunks = normalize_chunks(_even_sides(frame), frame.shape)
+            chunks = normalize_chunks(_even_sides(frame, np.array(halo)), frame.shape)
         return cls(tuple(tuple(np.unique(np.cumsum((0, *sizes))).tolist()) for sizes in chunks))
 
     @property
@@ -74,9 +75,16 @@ def _are_good_tiles(chunks: tuple[tuple[int, ...], ...]) -> bool:
     )
 
 
-def _even_sides(frame: Frame) -> tuple[int, ...]:
-    """Divide the longest side, in physical length, until a tile is small enough."""
+def _even_sides(frame: Frame, halo: Ints) -> tuple[int, ...]:
+    """Divide the longest side, in physical length, until a tile is small enough.
+
+    Halos are filtered again by each tile, so wide ones keep tiles larger, as far as memory allows.
+    """
     counts = np.ones(len(frame.shape), int)
     while np.prod(sides := -(-np.array(frame.shape) // counts)) > _PIXELS:
-        counts[np.argmax(np.where(sides > 1, sides * frame.step, 0))] += 1
+        axis = np.argmax(np.where(sides > 1, sides * frame.step, 0))
+        fits = np.prod(sides + halo * np.minimum(counts - 1, 2)) <= _BLOCK_PIXELS
+        if fits and frame.shape[axis] / (counts[axis] + 1) < _HALOS_ACROSS * halo[axis]:
+            break
+        counts[axis] += 1
     return tuple(sides.tolist())

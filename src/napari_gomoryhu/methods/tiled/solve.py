@@ -1,5 +1,6 @@
 """The task graph: solve each tile, join neighbours level by level, then order all cuts at once."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
@@ -31,6 +32,7 @@ from .workers import Workers
 
 _FAN_IN = {2: 4, 3: 2}
 _PROBES = 7
+_SURELY_SEVERAL_TILES = 2**25
 
 
 class _Block(NamedTuple):
@@ -52,8 +54,10 @@ def solve_in_tiles(
 ) -> FrameResult:
     """Return what solving the frame whole would, with a lazy image of nodes."""
     progress("Estimating settings", 0.0)
-    layout, store = Layout.of(frame, side), TileStore(work_dir)
+    if math.prod(frame.shape) > _SURELY_SEVERAL_TILES:
+        workers.start(_load)
     recipe = fit_recipe(frame, settings)
+    layout, store = Layout.of(frame, side, recipe.halo), TileStore(work_dir)
     persisted = workers.hold(frame.pixels, *frame.maps.values())
     if not persisted:
         workers.require_same(_probe(frame))
@@ -74,6 +78,10 @@ def solve_in_tiles(
     borders = _borders(store, keys, nodes, count)
     image = store.node_image(layout, keys, nodes)
     return arrange(recipe, Nodes(table, borders, tree.arcs, tree.flows, frame.step), image)
+
+
+def _load() -> None:
+    """Do nothing: a worker imports this module to find the function."""
 
 
 def _plan(

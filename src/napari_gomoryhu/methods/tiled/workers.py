@@ -14,7 +14,7 @@ from dask.delayed import Delayed
 
 from ...limits import available_memory
 
-_BYTES_PER_WORKER = 10**9
+_BYTES_PER_WORKER = 2 * 10**9
 _ATTEMPTS = 3
 _KEPT_DYING = (
     "A worker process died again and again, most likely for lack of memory. "
@@ -52,9 +52,15 @@ class Workers:
                 self._client = None
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self._end_processes()
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        self._end_processes(kill=error is not None)
         self._stack.close()
+
+    def start(self, load: Callable[[], None]) -> None:
+        """Let local processes `load` their modules now, while this one does something else."""
+        if self._client is None and self._pool is None and self._count > 1:
+            for _ in range(self._count):
+                self._processes().submit(load)
 
     def hold(self, *arrays: Any) -> bool:
         """Tell whether any of the arrays has chunks in the cluster's memory."""
@@ -91,21 +97,21 @@ class Workers:
             return tasks[-1].compute(scheduler="synchronous", callbacks=hooks)
         for _ in range(_ATTEMPTS):
             try:
-                return self._on_processes(tasks[-1], hooks)
+                return tasks[-1].compute(scheduler=self._processes(), callbacks=hooks, chunksize=1)
             except loky.BrokenProcessPool:
                 self._end_processes()  # finished tiles are on disk, so only lost ones are redone
         raise MemoryError(_KEPT_DYING)
 
-    def _on_processes(self, task: Delayed, hooks: list[Any]) -> Any:
+    def _processes(self) -> Any:
         # Unlike the standard pool, loky needs no main guard in the user's script.
         self._pool = self._pool or loky.ProcessPoolExecutor(
             self._count, initializer=_end_with, initargs=[os.getpid()], env={"OMP_NUM_THREADS": "1"}
         )
-        return task.compute(scheduler=self._pool, callbacks=hooks, chunksize=1)
+        return self._pool
 
-    def _end_processes(self) -> None:
+    def _end_processes(self, kill: bool = True) -> None:
         if self._pool is not None:
-            self._pool.shutdown(kill_workers=True)
+            self._pool.shutdown(kill_workers=kill)
             self._pool = None
 
     def _on_cluster(self, tasks: Sequence[Delayed], report: Callable[[float], None]) -> Any:
