@@ -282,5 +282,5 @@ def test_impossible_tiling_is_refused(field, options):
     ],
 )
 def test_tiles_are_larger_where_filters_reach_far(shape, halo, counts):
-    [(_, frame)] = gh.Scan.of(da.zeros(shape, chunks=-1)).frames()
+    [(_, frame)] = gh.Scan.of(da.zeros(shape, chunks=(32, 256, 256)[-len(shape) :])).frames()
     assert Layout.of(frame, None, (halo,) * len(shape)).counts == counts

@@ -25,7 +25,7 @@ class Layout:
 
     @classmethod
     def of(cls, frame: Frame, side: int | None, halo: tuple[int, ...]) -> "Layout":
-        """Use tiles of `side`, or the frame's chunks if they are few and compact, or our own."""
+        """Use tiles of `side`, or a small frame's few chunks, or else the most efficient tiles."""
         if side is not None and (side < 1 or np.minimum(frame.shape, side).prod() > _LARGEST):
             raise ValueError(f"A tile must have from 1 to {_LARGEST:,} pixels, not side {side}.")
         chunks = getattr(frame.pixels, "chunks", ())[:-1]
@@ -70,7 +70,7 @@ def _are_good_tiles(chunks: tuple[tuple[int, ...], ...]) -> bool:
     return (
         bool(chunks)
         and math.prod(map(len, chunks)) <= _MOST_KEPT_CHUNKS
-        and math.prod(map(max, chunks)) <= _PIXELS
+        and math.prod(map(sum, chunks)) <= _PIXELS
         and all(len(sizes) == 1 or max(sizes) >= _THINNEST_KEPT_CHUNK for sizes in chunks)
     )
 
