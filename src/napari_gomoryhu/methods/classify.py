@@ -39,7 +39,8 @@ def classify(
     >>> classify([[90, 91, 50, 52, 10, 11]], 3).labels().tolist()
     [[3, 3, 2, 2, 1, 1]]
     """
-    scan, given = read_options(image, options)
+    stored, given = read_options(image, options)
+    scan = stored.transposed(order := stored.geometry.letter_order)
     settings = ClassifySettings.of(classes=classes, **given)
     progress("Removing noise", 0.0)
     whole = Frame(scan.pixels, scan.geometry.spacing, scan.maps, (0,) * len(scan.shape))
@@ -72,11 +73,14 @@ def classify(
     found = Potts(model.costs, ends, weights).minimize()
     class_map = np.zeros(scan.shape, np.uint8)
     class_map[inside] = found + 1
+    class_map = np.ascontiguousarray(class_map.transpose(np.argsort(order)))
     grey = model.levels * levels.span[0] + levels.low[0]
     notes = _empty_classes(found, grey, model.densities)
     for note in notes:
         warnings.warn(note, stacklevel=2)
-    return Classification(scan, settings, class_map, grey, model.histogram, model.densities, notes)
+    return Classification(
+        stored, settings, class_map, grey, model.histogram, model.densities, notes
+    )
 
 
 def potts_potential(labels: Ints, ends: Ints, classes: int) -> float:
