@@ -129,4 +129,4 @@ def _blank_cut(block: Frame, pairs: list[Shift]) -> float:
 
 def _matrix(ends: Ints, between: Floats, within: Floats) -> sparse.csr_array:
     half = sparse.coo_array((between, (ends[:, 0], ends[:, 1])), (len(within),) * 2).tocsr()
-    return (half + half.T + sparse.diags_array(within)).tocsr()
+    return (half + half.T + sparse.diags_array(within, dtype=float)).tocsr()

@@ -50,8 +50,10 @@ def read(path: Path, series: int, lazy: bool | None) -> Stored:
         elif found.dataoffset is not None and page.is_memmappable and not found.is_multifile:
             pixels = lazily(_open_mapped, path, series, found, (1,) * found.ndim)
         else:
+            from .tiff_chunks import open_chunked
+
             chunk = ((1,) * found.ndim + page.chunks)[-found.ndim :]
-            pixels = lazily(_open_chunked, path, series, found, chunk)
+            pixels = lazily(open_chunked, path, series, found, chunk)
         pixels, axes = _with_one_channel_axis(pixels, found.axes, _colour_count(tiff, page))
         # ImageJ saves a display's lookup table as a palette, over values that are intensities.
         indexed = page.photometric == tifffile.PHOTOMETRIC.PALETTE and not tiff.is_imagej
@@ -98,12 +100,6 @@ def _open_mapped(path: Path, series: int) -> Any:
     return tifffile.memmap(path, series=series, mode="r")
 
 
-def _open_chunked(path: Path, series: int) -> Any:
-    import zarr
-
-    return zarr.open(tifffile.imread(path, series=series, level=0, aszarr=True), mode="r")
-
-
 @contextmanager
 def _refusing_damage() -> Iterator[None]:
     """Raise the errors that tifffile only logs before it returns a part of the image."""
@@ -111,8 +107,10 @@ def _refusing_damage() -> Iterator[None]:
 
     def note(record: logging.LogRecord) -> bool:
         tag = re.search(r"TiffTag (\d+)", record.getMessage())
+        # Some versions of tifffile only warn of a tag that they had to drop.
+        broken = record.levelno >= logging.ERROR or "TiffTag.fromfile" in record.getMessage()
         # A broken private tag is common in microscopes' files, and harmless.
-        if record.levelno >= logging.ERROR and not (tag and int(tag[1]) >= _FIRST_PRIVATE_TAG):
+        if broken and not (tag and int(tag[1]) >= _FIRST_PRIVATE_TAG):
             errors.append(record.getMessage().split("> ")[-1].strip("')"))
         return False
 
