@@ -27,7 +27,9 @@ def write_labels(
     plain = Scan.of(labels, axes=geometry.axes if geometry else None)
     labels, geometry = whole_numbers(plain.pixels[..., 0]), geometry or plain.geometry
     with writing(path, overwrite, geometry.source.get("inputs", ())) as draft:
-        labels = labels.astype(_least_dtype(labels), copy=False)
+        # Finding the range of lazy labels computes them all, and Zarr compresses the spare bytes.
+        if not (suffix == ".zarr" and plain.is_lazy and labels.dtype == np.int32):
+            labels = labels.astype(_least_dtype(labels), copy=False)
         format_of(suffix).write(draft, labels, geometry)
 
 
