@@ -216,7 +216,7 @@ class Scan:
     def frames(self, slicewise: bool = False) -> Iterator[tuple[Window, Frame]]:
         """Yield each time point, or each slice of each, with its window in the grid."""
         order, spacing = self.geometry.letter_order, self.geometry.spacing
-        stepped = [i for i in order if self.geometry.axes[i] in ("TZ" if slicewise else "T")]
+        stepped = [i for i in order if self.geometry.axes[i] in stepped_axes(slicewise)]
         kept = tuple(i for i in order if self.shape[i] > 1 and i not in stepped)
         finest = min((spacing[i] for i in kept), default=1.0)
         step = (1.0,) * (2 - len(kept)) + tuple(spacing[i] / finest for i in kept)
@@ -226,6 +226,11 @@ class Scan:
             window = Window(tuple(start.get(i, 0) for i in range(len(shape))), shape, kept)
             maps = {name: window.cut(values) for name, values in self.maps.items()}
             yield window, Frame(window.cut(self.pixels), step, maps, (0,) * len(step))
+
+
+def stepped_axes(slicewise: bool) -> str:
+    """Return the letters of the axes along which each position is a frame of its own."""
+    return "TZ" if slicewise else "T"
 
 
 def _as_array(values: Any, name: str) -> Array:

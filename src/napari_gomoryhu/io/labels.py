@@ -17,7 +17,8 @@ def write_labels(
     Parameters
     ----------
     labels
-        Whole numbers. A Dask array is streamed, except into NIfTI and PNG.
+        Whole numbers. A Dask array is streamed, except into NIfTI and PNG. An int32 one keeps
+        its dtype in OME-Zarr.
     geometry
         That of the image, as in `read(...).geometry`. The file takes its affine or calibration.
     overwrite

@@ -7,6 +7,7 @@ from itertools import permutations
 import numpy as np
 
 from ..arrays import Floats
+from ..regions.lookup import packed
 from ..regions.painting import latest
 from ..regions.steps import pack, unpack
 from ..scan import Geometry, Scan
@@ -63,8 +64,7 @@ def upright_result(result: Segmentation) -> Segmentation:
     order, shape = upright_order(result.scan), result.scan.shape
     if order == sorted(order):
         return result
-    node, table = result.node.transpose(order), result.table
-    node = np.ascontiguousarray(node) if isinstance(node, np.ndarray) else node
+    node, table = packed(result.node.transpose(order)), result.table
     columns = {n: getattr(table, n).take(order, axis=1) for n in ("position", "low", "high")}
     turned = replace(
         result,

@@ -13,7 +13,7 @@ from ..graphs.diffusion import denoise, flatness, likeness, noise_level
 from ..graphs.rounding import brief
 from ..graphs.survey import Levels, overview
 from ..progress import Progress, silent
-from ..scan import Frame, Scan
+from ..scan import Frame, Scan, stepped_axes
 from ..settings.classify import ClassifySettings
 from .classification import Classification
 from .frames import read_options, require_room
@@ -91,7 +91,7 @@ def potts_potential(labels: Ints, ends: Ints, classes: int) -> float:
 
 def _neighbours(scan: Scan, inside: Bools, slicewise: bool) -> tuple[Ints, Floats]:
     """Return the arcs within each frame, and for each the shortest arc's length over its own."""
-    apart = "TZ" if slicewise else "T"
+    apart = stepped_axes(slicewise)
     axes = [i for i, name in enumerate(scan.geometry.axes) if name not in apart]
     axes = [axis for axis in axes if scan.shape[axis] > 1]
     steps = np.array(scan.geometry.spacing)[axes]

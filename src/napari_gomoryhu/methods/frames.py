@@ -11,6 +11,7 @@ from ..cuts.tree import CutTree
 from ..limits import require_memory
 from ..progress import Progress, portion
 from ..regions.hierarchy import Hierarchy
+from ..regions.lookup import packed
 from ..regions.table import RegionTable
 from ..scan import Frame, Scan, Window
 from ..segmentation import Segmentation
@@ -77,7 +78,7 @@ def segment_frames(
     tables = [_placed(p.table, w) for p, w in zip(parts, windows, strict=True)]
     if len(parts) == 1:
         (part,) = parts
-        node = _packed(windows[0].laid(part.node))
+        node = packed(windows[0].laid(part.node))
         tree = part.tree and replace(part.tree, node=node)
         return Segmentation(
             scan, method, part.settings, node, part.leaf_of_node, part.hierarchy, tables[0], tree
@@ -86,7 +87,7 @@ def segment_frames(
     hierarchy, numbers = Hierarchy.stack([part.hierarchy for part in parts])
     leaves = [new[part.leaf_of_node[:-1]] for part, new in zip(parts, numbers, strict=True)]
     starts = np.cumsum([0, *map(len, leaves)]).tolist()
-    node = _packed(_mosaic(parts, starts, windows, scan.shape))
+    node = packed(_mosaic(parts, starts, windows, scan.shape))
     table = RegionTable.concatenate(tables).merged(np.concatenate(numbers), hierarchy.max_k + 1)
     leaf_of_node = np.concatenate([*leaves, [0]]).astype(np.int32)
     tree = _joined_tree(parts, starts, node)
@@ -95,11 +96,6 @@ def segment_frames(
     agreed = {k: v for k, v in first.items() if all(getattr(p.settings, k) == v for p in parts)}
     settings = settings.filled(**agreed)
     return Segmentation(scan, method, settings, node, leaf_of_node, hierarchy, table, tree)
-
-
-def _packed(node: Any) -> Any:
-    """Put an image in C order once, since every slider step reads it."""
-    return np.ascontiguousarray(node) if isinstance(node, np.ndarray) else node
 
 
 def _placed(table: RegionTable, window: Window) -> RegionTable:

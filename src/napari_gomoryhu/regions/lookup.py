@@ -20,6 +20,11 @@ def relabel(node: Any, table: Ints, out: Ints | None = None) -> Any:
     return out
 
 
+def packed(node: Any) -> Any:
+    """Put an image in C order once, since every slider step reads it."""
+    return np.ascontiguousarray(node) if isinstance(node, np.ndarray) else node
+
+
 class _Lookup:
     """Carries the table past Dask, which would otherwise hash it at every slider step."""
 

@@ -9,7 +9,7 @@ from magicgui.widgets import CheckBox, LineEdit
 from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer
 
-from ..scan import Scan
+from ..scan import Scan, stepped_axes
 from . import layers
 from .dock import RunDock
 from .forms import Choice, folded, layer_choice, rows, wrapped
@@ -50,7 +50,7 @@ class Input:
         on_grid = [span for span, axis in zip(spans, self.axes, strict=True) if axis != "C"]
         geometry = replace(self.scan.geometry, source={})
         for span, axis, length in zip(on_grid, geometry.axes, self.scan.shape, strict=True):
-            thin = span.stop - span.start == 1 and axis not in ("TZ" if slicewise else "T")
+            thin = span.stop - span.start == 1 and axis not in stepped_axes(slicewise)
             depth = _PREVIEW_DEPTH * thin
             window.append(slice(max(span.start - depth, 0), min(span.stop + depth, length)))
         # Of a chunked layer, napari reports whole chunks as visible.
