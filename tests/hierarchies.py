@@ -19,7 +19,9 @@ def build(leaf, parent, image=None, k=None, **layout):
     hierarchy = Hierarchy(np.array(parent, np.int32), heights, heights, k or count - 1)
     table = RegionTable.of(leaf, count, scan.pixels)
     leaf_of_node = np.r_[1:count, 0].astype(np.int32)
-    return Segmentation(scan, "segment", Settings(), leaf - 1, leaf_of_node, hierarchy, table)
+    return Segmentation(
+        Settings(), leaf - 1, leaf_of_node, hierarchy, table, scan=scan, method="segment"
+    )
 
 
 def stripes(k=3, width=1, height=2):

@@ -30,15 +30,13 @@ _DIVISION_BYTES_PER_PIXEL = 120
 
 
 @dataclass(eq=False, repr=False)
-class Segmentation:
-    """Every nested partition of one image.
+class Partitions:
+    """The nested partitions that a method finds, in one frame or in a whole scan.
 
     Attributes
     ----------
-    scan
-        The input: pixels, geometry and maps.
-    method, settings
-        The method's name, and its settings with the estimates filled in.
+    settings
+        The method's settings, with the estimates filled in.
     node
         For each pixel, its node, or -1. It is a Dask array if the input was lazy.
     leaf_of_node
@@ -49,14 +47,28 @@ class Segmentation:
         The Gomory-Hu tree on the nodes, for methods that build one. It shares `node`.
     """
 
-    scan: Scan
-    method: str
     settings: MethodSettings
     node: Any
     leaf_of_node: Ints
     hierarchy: Hierarchy
     table: RegionTable
     tree: CutTree | None = None
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Segmentation(Partitions):
+    """Every nested partition of one image, to view, edit, measure and save.
+
+    Attributes
+    ----------
+    scan
+        The input: pixels, geometry and maps.
+    method
+        The method's name.
+    """
+
+    scan: Scan
+    method: str
 
     def __post_init__(self) -> None:
         self._pieces: tuple[Ints, Pieces] | None = None

@@ -149,7 +149,7 @@ def _read_result(archive: Archive, manifest: Manifest, lazy: bool | None) -> Seg
     tree = _read_tree(archive, node, nodes) if manifest.has_tree else None
     scan = Scan(pixels, geometry, maps)
     result = Segmentation(
-        scan, manifest.method, settings, node, leaf_of_node, hierarchy, table, tree
+        settings, node, leaf_of_node, hierarchy, table, tree, scan=scan, method=manifest.method
     )
     result.edits.restore({name: archive.read(f"edits/{name}") for name in manifest.edits})
     return result

@@ -84,7 +84,7 @@ def cluster(
     hierarchy, leaf = nest(ranking, table.size)
     hierarchy, table = replace(hierarchy, default_k=default_k), table.merged(leaf, count + 1)
     scan = Scan(rows, Geometry("X", (1.0,)))
-    return Segmentation(scan, "cluster", settings, node, leaf, hierarchy, table, tree)
+    return Segmentation(settings, node, leaf, hierarchy, table, tree, scan=scan, method="cluster")
 
 
 def _as_rows(points: Any) -> Floats:

@@ -1,7 +1,7 @@
 """Run a method on each time point or slice of a scan, and put the results together."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,23 +14,11 @@ from ..regions.hierarchy import Hierarchy
 from ..regions.lookup import packed
 from ..regions.table import RegionTable
 from ..scan import Frame, Scan, Window
-from ..segmentation import Segmentation
+from ..segmentation import Partitions, Segmentation
 from ..settings.base import MethodSettings
 
 _SCAN_OPTIONS = ("axes", "channel_axis", "channel", "spacing", "mask")
 _MAX_PIXELS = 2**31 - 1
-
-
-@dataclass(frozen=True)
-class FrameResult:
-    """The hierarchy of one frame. The attributes are those of a `Segmentation`."""
-
-    settings: MethodSettings
-    node: Any
-    leaf_of_node: Ints
-    hierarchy: Hierarchy
-    table: RegionTable
-    tree: CutTree | None = None
 
 
 def read_options(image: Any, options: dict[str, Any], **maps: Any) -> tuple[Scan, dict[str, Any]]:
@@ -68,7 +56,7 @@ def segment_frames(
     scan: Scan,
     method: str,
     settings: MethodSettings,
-    solve: Callable[[Frame, Progress], FrameResult],
+    solve: Callable[[Frame, Progress], Partitions],
     progress: Progress,
 ) -> Segmentation:
     """Solve each frame on its own. No region spans two frames, and labels are unique over all."""
@@ -80,9 +68,8 @@ def segment_frames(
         (part,) = parts
         node = packed(windows[0].laid(part.node))
         tree = part.tree and replace(part.tree, node=node)
-        return Segmentation(
-            scan, method, part.settings, node, part.leaf_of_node, part.hierarchy, tables[0], tree
-        )
+        placed = replace(part, node=node, table=tables[0], tree=tree)
+        return Segmentation(**vars(placed), scan=scan, method=method)
 
     hierarchy, numbers = Hierarchy.stack([part.hierarchy for part in parts])
     leaves = [new[part.leaf_of_node[:-1]] for part, new in zip(parts, numbers, strict=True)]
@@ -95,7 +82,9 @@ def segment_frames(
     first = dict(parts[0].settings)
     agreed = {k: v for k, v in first.items() if all(getattr(p.settings, k) == v for p in parts)}
     settings = settings.filled(**agreed)
-    return Segmentation(scan, method, settings, node, leaf_of_node, hierarchy, table, tree)
+    return Segmentation(
+        settings, node, leaf_of_node, hierarchy, table, tree, scan=scan, method=method
+    )
 
 
 def _placed(table: RegionTable, window: Window) -> RegionTable:
@@ -110,7 +99,7 @@ def _placed(table: RegionTable, window: Window) -> RegionTable:
 
 
 def _mosaic(
-    parts: Sequence[FrameResult],
+    parts: Sequence[Partitions],
     starts: Sequence[int],
     windows: Sequence[Window],
     shape: Sequence[int],
@@ -123,7 +112,7 @@ def _mosaic(
     return np.block(blocks.tolist())
 
 
-def _joined_tree(parts: Sequence[FrameResult], starts: Sequence[int], node: Any) -> CutTree | None:
+def _joined_tree(parts: Sequence[Partitions], starts: Sequence[int], node: Any) -> CutTree | None:
     trees = [part.tree for part in parts if part.tree is not None]
     if not trees:
         return None

@@ -14,9 +14,9 @@ from ..progress import Progress, silent
 from ..regions.hierarchy import Hierarchy, Ranking, nest
 from ..regions.table import RegionTable
 from ..scan import Frame
-from ..segmentation import Segmentation
+from ..segmentation import Partitions, Segmentation
 from ..settings.ncut import NcutSettings
-from .frames import FrameResult, read_options, require_room, segment_frames
+from .frames import read_options, require_room, segment_frames
 
 _BYTES_PER_PIXEL = 120
 _REGION_LEVELS, _PIXEL_LEVELS = 80, 16
@@ -53,7 +53,7 @@ def normalized_cut(
         settings = settings.filled(radius=2.0, max_k=settings.k or _PIXEL_LEVELS)
     vertex_counts = []
 
-    def solve(frame: Frame, report: Progress) -> FrameResult:
+    def solve(frame: Frame, report: Progress) -> Partitions:
         require_room(frame, _BYTES_PER_PIXEL)
         result = _solve(frame.block(), settings, report)
         vertex_counts.append(len(result.leaf_of_node) - 1)
@@ -65,7 +65,7 @@ def normalized_cut(
     return result
 
 
-def _solve(block: Frame, settings: NcutSettings, progress: Progress) -> FrameResult:
+def _solve(block: Frame, settings: NcutSettings, progress: Progress) -> Partitions:
     progress("Weighing the graph", 0.0)
     levels = max(settings.value("max_k"), settings.k or 1)
     affinity = _affinity(block, settings, levels)
@@ -81,7 +81,7 @@ def _solve(block: Frame, settings: NcutSettings, progress: Progress) -> FrameRes
     hierarchy, leaf = _nested(splits, table.size, settings.stop or 1.0)
     if settings.k is not None:
         hierarchy = replace(hierarchy, default_k=min(settings.k, hierarchy.max_k))
-    return FrameResult(
+    return Partitions(
         settings, affinity.vertex, leaf, hierarchy, table.merged(leaf, hierarchy.max_k + 1)
     )
 

@@ -16,9 +16,9 @@ from ..progress import Progress, silent
 from ..regions.lookup import relabel
 from ..regions.nodes import Nodes
 from ..scan import Frame, Scan
-from ..segmentation import Segmentation
+from ..segmentation import Partitions, Segmentation
 from ..settings.segment import Preset, Settings
-from .frames import FrameResult, read_options, require_room, segment_frames
+from .frames import read_options, require_room, segment_frames
 from .recipe import fit_recipe
 from .stages import CapacityFunction, arrange, gather_vertices, join_vertices, pixel_graph
 
@@ -133,7 +133,7 @@ def _fits(scan: Scan, slicewise: bool) -> bool:
 
 def _solve(
     settings: Settings, capacity: CapacityFunction | None, frame: Frame, progress: Progress
-) -> FrameResult:
+) -> Partitions:
     progress("Estimating settings", 0.0)
     require_room(frame, BYTES_PER_PIXEL)
     recipe, block = fit_recipe(frame, settings), frame.block()

@@ -16,7 +16,7 @@ from ..regions.nodes import Nodes
 from ..regions.ordering import without_fragments
 from ..regions.table import RegionTable
 from ..scan import Frame
-from .frames import FrameResult
+from ..segmentation import Partitions
 from .recipe import Fields, Recipe
 
 CapacityFunction: TypeAlias = Callable[[Array, Array], Array]
@@ -83,7 +83,7 @@ def require_room_for_vertices(count: int) -> None:
     require_memory(_BYTES_PER_VERTEX * count, f"A graph of {count:,} vertices", advice)
 
 
-def arrange(recipe: Recipe, nodes: Nodes, node: Any) -> FrameResult:
+def arrange(recipe: Recipe, nodes: Nodes, node: Any) -> Partitions:
     """Order the tree's arcs into a hierarchy, over the image `node` of each pixel's node."""
     settings, sizes = recipe.settings, nodes.table.size
     if settings.order == "salience" and nodes.count:
@@ -96,7 +96,7 @@ def arrange(recipe: Recipe, nodes: Nodes, node: Any) -> FrameResult:
         hierarchy = replace(hierarchy, default_k=min(settings.k, hierarchy.max_k))
     table = nodes.table.merged(leaf, hierarchy.max_k + 1)
     tree = CutTree(node, nodes.arcs, nodes.flows, settings.value("threshold"))
-    return FrameResult(settings, node, leaf, hierarchy, table, tree)
+    return Partitions(settings, node, leaf, hierarchy, table, tree)
 
 
 def own_capacities(capacity: CapacityFunction, block: Frame) -> Floats:

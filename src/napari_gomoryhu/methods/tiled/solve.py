@@ -21,8 +21,8 @@ from ...progress import Progress
 from ...regions.nodes import Nodes
 from ...regions.table import RegionTable
 from ...scan import Frame
+from ...segmentation import Partitions
 from ...settings.segment import Settings
-from ..frames import FrameResult
 from ..recipe import Recipe, fit_recipe
 from ..stages import CapacityFunction, arrange, own_capacities, require_room_for_vertices
 from .layout import Layout, lazy_window
@@ -51,7 +51,7 @@ def solve_in_tiles(
     workers: Workers,
     frame: Frame,
     progress: Progress,
-) -> FrameResult:
+) -> Partitions:
     """Return what solving the frame whole would, with a lazy image of nodes."""
     progress("Estimating settings", 0.0)
     if math.prod(frame.shape) > _SURELY_SEVERAL_TILES:
