@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints, kernel
+from .connected import face_parts
 
 
 class Polygon(NamedTuple):
@@ -39,8 +40,6 @@ def trace(labels: Any) -> dict[int, list[Polygon]]:
     >>> trace(np.array([[0, 7, 7]]))[7][0].outer.tolist()
     [[-0.5, 0.5], [-0.5, 2.5], [0.5, 2.5], [0.5, 0.5], [-0.5, 0.5]]
     """
-    from skimage.measure import label as connected_parts
-
     labels = np.asarray(labels)
     if labels.ndim != 2 or labels.dtype.kind not in "biu":
         raise ValueError(
@@ -48,7 +47,7 @@ def trace(labels: Any) -> dict[int, list[Polygon]]:
         )
     if not labels.any():
         return {}
-    part = np.pad(connected_parts(labels, connectivity=1).astype(np.int32, order="C"), 1)
+    part = face_parts(np.pad(labels, 1))
     rings, row, column = _rings(part)
 
     # A part's first ring starts at its first pixel, so it is the outer one.
