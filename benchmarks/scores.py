@@ -1,6 +1,7 @@
 """The scores of `compare`, and the baselines."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -35,13 +36,12 @@ def rows(data: Path | None) -> Iterator[Row]:
             ),
         )
     image = inputs.photograph(2048)
-    for classes in (2, 5):
-        yield race(
-            f"Otsu, {classes} classes, 2048 x 2048",
-            lambda n=classes: gh.otsu(image, n),
-            "scikit-image",
-            lambda n=classes: np.digitize(image, skimage.filters.threshold_multiotsu(image, n)),
-        )
+    for classes, peer in (
+        (2, lambda: image > skimage.filters.threshold_otsu(image)),
+        (5, lambda: np.digitize(image, skimage.filters.threshold_multiotsu(image, 5))),
+    ):
+        what = f"Otsu, {classes} classes, 2048 x 2048"
+        yield race(what, partial(gh.otsu, image, classes), "scikit-image", peer)
     yield Row("Fuzzy C-means, 3 classes, 2048 x 2048", seconds(lambda: gh.fuzzy_cmeans(image, 3)))
     yield race(
         "Marr-Hildreth, 2048 x 2048",

@@ -95,3 +95,17 @@ def test_more_classes_than_grey_levels(method):
         method(np.eye(4), 3)
     stack = np.stack([np.zeros((2, 2)), np.eye(2)])
     assert np.array_equal(method(stack, 2, slicewise=True), stack + 1)
+
+
+@pytest.mark.parametrize("dtype", ["i1", "i2", ">i2", "i4", "f2", "f4"])
+def test_otsu_is_the_same_in_any_type(dtype):
+    image = COINS[:, 1:].astype(int) - 128
+    assert np.array_equal(otsu(image.astype(dtype), 3), otsu(COINS[:, 1:], 3))
+
+
+@pytest.mark.parametrize("hot", [0, 1e4, 1e12])
+def test_otsu_parts_continuous_levels_beside_a_hot_pixel(hot):
+    truth = np.tri(99, dtype=int)
+    image = 10 * truth + np.random.default_rng(0).normal(size=truth.shape)
+    image[0, -1], truth[0, -1] = hot, 2 * (hot > 0)
+    assert np.mean(otsu(image, truth.max() + 1) == truth + 1) > 0.998  # but for one bin

@@ -7,15 +7,16 @@ import numpy as np
 
 from ..arrays import Array, Floats, Ints
 from ..graphs.grid import far, near
+from ..graphs.histogram import histogram
 from ..graphs.smoothing import smooth
 from ..graphs.survey import Levels, overview
 from ..progress import Progress, silent
+from ..regions.connected import face_parts
 from ..scan import Frame, Scan
 from ..settings.baselines import CMeansSettings, MarrHildrethSettings, OtsuSettings
 from .frames import label_frames, read_options, require_room
 from .parts import label_regions
 
-_BINS = 512
 _FITTED_COLOURS = 2**15
 _MAX_ITERATIONS, _CONVERGED = 300, 1e-6
 # On a range of 1, a Laplacian below this is the rounding noise of a flat area.
@@ -63,8 +64,6 @@ def marr_hildreth(
     Channels are averaged, and 0 is outside the mask. `options` are those of `Scan.of` and
     `MarrHildrethSettings`.
     """
-    from skimage.measure import label as label_parts
-
     scan, values = read_options(image, options)
     settings = MarrHildrethSettings.of(scale=scale, **values)
 
@@ -77,12 +76,13 @@ def marr_hildreth(
         grey = smooth(grey, settings.scale, block.step, inside)
         laplacian = np.zeros_like(grey)
         for axis, size in enumerate(block.step):
-            slope = np.diff(grey, axis=axis) / np.float32(size**2)
+            slope = np.diff(grey, axis=axis)
+            slope /= np.float32(size**2)
             slope *= inside[near(axis)] & inside[far(axis)]
             laplacian[near(axis)] += slope
             laplacian[far(axis)] -= slope
-        side = np.where(laplacian < -_FLAT, np.int8(2), np.int8(1)) * inside
-        return label_parts(side, connectivity=1)
+        side = inside + ((laplacian < -_FLAT) & inside).view(np.int8)
+        return face_parts(side)
 
     return label_regions(scan, settings.slicewise, label, progress)
 
@@ -92,20 +92,25 @@ def _classify(
 ) -> Ints:
     """Label each frame by a function from its pixels, as rows, to their classes."""
 
+    most = 0
+
     def label(frame: Frame, report: Progress) -> Ints:
+        nonlocal most
         report("Fitting the classes", 0.0)
         require_room(frame, 32 + 16 * frame.pixels.shape[-1])
         block = frame.block()
         inside, count = block.inside(), settings.classes or 2
         if inside.all():
-            return assign(block.pixels.reshape(inside.size, -1), count)
-        labels = np.zeros(block.shape, np.int32)
-        if inside.any():
-            labels[inside] = assign(block.pixels[inside], count)
+            labels = assign(block.pixels.reshape(inside.size, -1), count)
+        else:
+            labels = np.zeros(block.shape, np.int8)
+            if inside.any():
+                labels[inside] = assign(block.pixels[inside], count)
+        most = max(most, int(labels.max()))
         return labels
 
     labels = label_frames(scan, settings.slicewise, label, progress)
-    if settings.classes and 0 < (most := labels.max()) < settings.classes:
+    if settings.classes and 0 < most < settings.classes:
         raise ValueError(
             f"The image's grey levels make only {most} of the {settings.classes} classes asked for."
         )
@@ -116,27 +121,9 @@ def _grey(rows: Array) -> Array:
     return rows[:, 0] if rows.shape[1] == 1 else rows.mean(axis=1, dtype=np.float64)
 
 
-def _histogram(grey: Array) -> tuple[Floats, Floats, Floats]:
-    """Return the least value, the mean and the size of each occupied bin.
-
-    Each grey level has its own bin if there are few. Otherwise some edges are evenly spaced and
-    some follow the levels, so that one hot pixel cannot squeeze the others into a single bin.
-    """
-    if grey.dtype.kind in "bu" and grey.itemsize <= 2:
-        counts = np.bincount(grey)
-        levels, counts = np.flatnonzero(counts), counts[counts > 0]
-    else:
-        levels, counts = np.unique(grey, return_counts=True)
-    values = levels.astype(float)
-    even = np.searchsorted(values, np.linspace(values[0], values[-1], _BINS // 2))
-    starts = np.union1d(even, np.linspace(0, len(values) - 1, _BINS).astype(int))
-    sizes = np.add.reduceat(counts, starts).astype(float)
-    return values[starts], np.add.reduceat(values * counts, starts) / sizes, sizes
-
-
 def _by_otsu(grey: Array, count: int) -> Ints:
     """Find the best thresholds by dynamic programming, which takes no longer for many classes."""
-    least, means, sizes = _histogram(grey)
+    least, means, sizes = histogram(grey)
     centred = (means - np.average(means, weights=sizes)) / (np.ptp(means) or 1)
     mass, moment = (np.r_[0, np.cumsum(x)] for x in (sizes, sizes * centred))
     # The variance between classes that one class of the bins from `row` up to `column` adds.
@@ -150,14 +137,14 @@ def _by_otsu(grey: Array, count: int) -> Ints:
     classes, start = np.ones(len(grey), np.int8), len(sizes)
     for choice in reversed(choices):
         start = choice[start]
-        classes += grey >= least[start]
+        classes += (grey >= least[start]).view(np.int8)
     return classes
 
 
 def _by_cmeans(rows: Array, count: int, fuzziness: float) -> Ints:
     weights: Array
     if rows.shape[1] == 1:
-        _, means, weights = _histogram(rows[:, 0])
+        _, means, weights = histogram(rows[:, 0])
         points = means[:, None]
     else:
         chosen = np.random.default_rng(0).choice(len(rows), min(len(rows), _FITTED_COLOURS), False)
