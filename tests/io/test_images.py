@@ -1,8 +1,10 @@
+import os
 import pickle
 
 import imagecodecs
 import nibabel
 import numpy as np
+import psutil
 import pytest
 import tifffile
 from lab_files import OBLIQUE, SAGITTAL, SPACING, imagej, nifti, noise, ome
@@ -142,6 +144,28 @@ def test_file_too_large_for_memory_stays_on_disk(tmp_path, monkeypatch, name):
     scan = gh.read(tmp_path / name)
     assert scan.is_lazy
     assert_array_equal(scan.pixels[3::2, 9:, 0], noise(40, 50)[3::2, 9:])
+
+
+@pytest.mark.parametrize(
+    ("name", "write"),
+    [
+        ("rows.npy", np.save),
+        ("columns.npy", lambda path, x: np.save(path, np.asfortranarray(x))),
+        ("raw.tif", tifffile.imwrite),
+        ("zlib.tif", lambda path, x: tifffile.imwrite(path, x, compression="zlib")),
+    ],
+)
+def test_lazy_file_is_not_held_open_nor_read_once_replaced(tmp_path, name, write):
+    write(path := tmp_path / name, noise(5, 6, 7))
+    os.utime(path, (0, 0))
+    pixels = gh.read(path, lazy=True).pixels[..., 0]
+    for plane in (4, 1):
+        assert_array_equal(pixels[plane], noise(5, 6, 7)[plane])
+    assert not [file for file in psutil.Process().open_files() if file.path.endswith(name)]
+    path.unlink()  # Windows refuses this while a file is open or mapped
+    write(path, noise(9, 6, 7, seed=1))
+    with pytest.raises(ValueError, match="changed since it was opened"):
+        pixels.compute()
 
 
 _WRITERS = {

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.lib import format as npy
 
 from ...scan import Geometry
-from .stored import UNNAMED, Stored, arranged, lazily, require_series, slab_starts, stays_on_disk
+from .lazy import Remapped, lazily
+from .stored import UNNAMED, Stored, arranged, require_series, slab_starts, stays_on_disk
 
 
 def read(path: Path, series: int, lazy: bool | None) -> Stored:
@@ -17,7 +18,7 @@ def read(path: Path, series: int, lazy: bool | None) -> Stored:
             pixels = archive[archive.files[series]]
             return Stored(pixels, UNNAMED * pixels.ndim, series_count=len(archive))
     require_series(series, 1)
-    mapped = _open_mapped(path, 0)
+    mapped = npy.open_memmap(path, mode="r")
     if stays_on_disk(mapped.nbytes, lazy):
         pixels = lazily(_open_mapped, path, 0, mapped, (1,) * mapped.ndim)
     else:
@@ -45,5 +46,5 @@ def _stream_values(stream: IO[bytes], values: Any) -> None:
             stream.write(slab.reshape(-1).view(np.uint8).data)
 
 
-def _open_mapped(path: Path, series: int) -> Any:
-    return npy.open_memmap(path, mode="r")
+def _open_mapped(path: Path, series: int) -> Remapped:
+    return Remapped(npy.open_memmap(path, mode="r"))

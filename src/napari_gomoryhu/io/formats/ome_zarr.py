@@ -9,7 +9,8 @@ import zarr
 
 from ...scan import Geometry
 from ..paths import UnclearFileError
-from .stored import UNNAMED, Stored, arranged, lazily, require_series
+from .lazy import lazily
+from .stored import UNNAMED, Stored, arranged, require_series
 from .units import short_unit, step
 
 _UNITS = ("meter", "centimeter", "millimeter", "micrometer", "nanometer", "angstrom", "inch")

@@ -15,15 +15,8 @@ import tifffile
 
 from ...arrays import Array
 from ...scan import Geometry
-from .stored import (
-    UNNAMED,
-    Stored,
-    arranged,
-    lazily,
-    require_series,
-    slab_starts,
-    stays_on_disk,
-)
+from .lazy import Remapped, lazily
+from .stored import UNNAMED, Stored, arranged, require_series, slab_starts, stays_on_disk
 from .units import METRES, short_unit, step
 
 # Resolutions that programs write when they know none.
@@ -50,10 +43,10 @@ def read(path: Path, series: int, lazy: bool | None) -> Stored:
         elif found.dataoffset is not None and page.is_memmappable and not found.is_multifile:
             pixels = lazily(_open_mapped, path, series, found, (1,) * found.ndim)
         else:
-            from .tiff_chunks import open_chunked
+            from .tiff_chunks import Chunked
 
             chunk = ((1,) * found.ndim + page.chunks)[-found.ndim :]
-            pixels = lazily(open_chunked, path, series, found, chunk)
+            pixels = lazily(Chunked, path, series, found, chunk)
         pixels, axes = _with_one_channel_axis(pixels, found.axes, _colour_count(tiff, page))
         # ImageJ saves a display's lookup table as a palette, over values that are intensities.
         indexed = page.photometric == tifffile.PHOTOMETRIC.PALETTE and not tiff.is_imagej
@@ -95,9 +88,9 @@ def write(path: Path, labels: Any, geometry: Geometry) -> None:
         )
 
 
-def _open_mapped(path: Path, series: int) -> Any:
+def _open_mapped(path: Path, series: int) -> Remapped:
     """Map uncompressed pixels, which may be one strip that is larger than memory."""
-    return tifffile.memmap(path, series=series, mode="r")
+    return Remapped(tifffile.memmap(path, series=series, mode="r"))
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """The strips or tiles of a TIFF file as a Zarr array, so that any part can be read alone."""
 
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +9,16 @@ import zarr
 from zarr.storage import WrapperStore
 
 
-def open_chunked(path: Path, series: int) -> Any:
-    store: Any = tifffile.imread(path, series=series, level=0, aszarr=True)
-    return zarr.open(_WholeChunks(store), mode="r")
+class Chunked:
+    """Keeps the file's directory of chunks, which is slow to read, but not the file, open."""
+
+    def __init__(self, path: Path, series: int) -> None:
+        self._store: Any = tifffile.imread(path, series=series, level=0, aszarr=True)
+        self._array: Any = zarr.open(_WholeChunks(self._store), mode="r")
+
+    def __getitem__(self, window: Any) -> Any:
+        with closing(self._store):  # it opens the file again for the next chunk
+            return self._array[window]
 
 
 class _WholeChunks(WrapperStore[Any]):
