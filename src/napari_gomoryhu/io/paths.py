@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-import tempfile
+import uuid
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +12,9 @@ from typing import TypeAlias
 PathLike: TypeAlias = str | os.PathLike[str]
 
 _ZARR_MARKS = ("zarr.json", ".zgroup", ".zarray")
+# Nobody else may enter. With 0o700, as from `mkdtemp`, Windows would give the draft an access list
+# of its owner alone, and the finished file would keep that in a folder that a lab shares.
+_DRAFT_MODE = 0o740
 
 
 class UnclearFileError(ValueError):
@@ -85,7 +88,8 @@ def writing(path: PathLike, overwrite: bool, inputs: Iterable[PathLike] = ()) ->
     target = Path(path).resolve()
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        folder = Path(tempfile.mkdtemp(prefix=".partial-", dir=target.parent))
+        folder = target.with_name(f".partial-{uuid.uuid4().hex[:12]}")
+        folder.mkdir(_DRAFT_MODE)
         try:
             draft = folder / Path(path).name
             yield draft
