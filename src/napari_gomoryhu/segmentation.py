@@ -119,8 +119,12 @@ class Segmentation(Partitions):
         Label 0 is background or unclassified. From K to K + 1 one region splits: its larger part
         keeps its number and the other becomes K + 1. `out` is an int32 array to overwrite.
         """
+        return self.render(self.lookup(k, flow=flow), out)
+
+    def lookup(self, k: int | None = None, *, flow: float | None = None) -> Ints:
+        """Return the label of each leaf, as edited."""
         self.edits.flush()
-        return self.render(self.edits.state.lookup(self.level(k, flow)), out)
+        return self.edits.state.lookup(self.level(k, flow))
 
     def render(
         self, value_of_leaf: Ints, out: Ints | None = None, stride: Sequence[int] = ()
@@ -154,11 +158,10 @@ class Segmentation(Partitions):
         """
         from .regions.contours import trace
 
-        self.edits.flush()
         shape = self.scan.shape
         index = () if plane is None else tuple(plane) if isinstance(plane, Sequence) else (plane,)
         window = plane_window(index, shape)
-        labels = self.render_window(self.edits.state.lookup(self.level(k, flow)), window)
+        labels = self.render_window(self.lookup(k, flow=flow), window)
         return trace(labels.squeeze(tuple(i for i, x in enumerate(index) if x != slice(None))))
 
     def measure(self, k: int | None = None, *, flow: float | None = None) -> dict[str, Array]:
@@ -204,8 +207,7 @@ class Segmentation(Partitions):
 
     def division(self, first: Any, second: Any, k: int | None = None) -> Ints:
         """Return the points that `divide` would paint, and change nothing."""
-        self.edits.flush()
-        lookup, shape = self.edits.state.lookup(self.level(k)), self.scan.shape
+        lookup, shape = self.lookup(k), self.scan.shape
         sides = [(flat_pixels(x, shape), lookup[self.edits.leaves_at(x)]) for x in (first, second)]
         shared = np.setdiff1d(np.intersect1d(sides[0][1], sides[1][1]), [0])
         if len(shared) == 0 or np.isin(sides[0][0], sides[1][0]).any():

@@ -5,7 +5,7 @@ import nibabel
 import numpy as np
 import pytest
 import tifffile
-from lab_files import OBLIQUE, SAGITTAL, SPACING, imagej, nifti, noise, ome
+from lab_files import OBLIQUE, SAGITTAL, SPACING, blocks, imagej, nifti, noise, ome
 from numpy.testing import assert_allclose, assert_array_equal
 
 import napari_gomoryhu as gh
@@ -76,6 +76,25 @@ def test_lazy_labels_are_streamed(tmp_path, monkeypatch, suffix, shape, room):
     lazy = da.from_array(labels, chunks=[max(n // 2, 1) for n in shape])
     gh.write_labels(path := tmp_path / f"a.{suffix}", lazy, Geometry(axes, (1.0,) * len(shape)))
     assert_array_equal((np.load if suffix == "npy" else tifffile.imread)(path), labels)
+
+
+@pytest.mark.parametrize("suffix", ["tif", "npy", "zarr", "nii"])
+def test_lazy_result_is_computed_once_and_in_the_least_dtype(tmp_path, suffix):
+    result, reads = gh.segment(blocks(24, 30), "paper"), []
+    expected = result.labels()
+    result.node = da.from_array(result.node).map_blocks(
+        lambda block: reads.append(1) or block, meta=result.node[:0, :0]
+    )
+    gh.export(result, path := tmp_path / f"a.{suffix}")
+    written = np.asarray(gh.read(path).pixels[..., 0])
+    assert (len(reads), written.dtype) == (1, np.uint8)
+    assert_array_equal(written.T if suffix == "nii" else written, expected)
+
+
+def test_too_low_a_bound_never_wraps_labels(tmp_path):
+    with pytest.raises(ValueError, match="largest"):
+        gh.write_labels(tmp_path / "a.tif", da.full((2, 2), 256), largest=255)
+    assert not list(tmp_path.iterdir())
 
 
 def test_png_takes_one_plane_of_16_bits(tmp_path):

@@ -1,26 +1,35 @@
 """Write labels on the grid of the image that they came from."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from ..arrays import Ints
 from ..scan import Geometry, Scan
 from .formats import LABEL_SUFFIXES, format_of
 from .paths import PathLike, require_suffix, writing
 
 
 def write_labels(
-    path: PathLike, labels: Any, geometry: Geometry | None = None, *, overwrite: bool = False
+    path: PathLike,
+    labels: Any,
+    geometry: Geometry | None = None,
+    *,
+    largest: int | None = None,
+    overwrite: bool = False,
 ) -> None:
     """Write a label image as TIFF, NIfTI, OME-Zarr, PNG or `.npy`, in the least dtype that fits.
 
     Parameters
     ----------
     labels
-        Whole numbers. A Dask array is streamed, except into NIfTI and PNG. An int32 one keeps
-        its dtype in OME-Zarr.
+        Whole numbers. A Dask array is streamed, except into NIfTI and PNG.
     geometry
         That of the image, as in `read(...).geometry`. The file takes its affine or calibration.
+    largest
+        A bound on labels that run from 0. Without it, lazy ones are computed twice: first for
+        their range.
     overwrite
         Replace an existing file. The image's own file is never replaced.
     """
@@ -28,9 +37,7 @@ def write_labels(
     plain = Scan.of(labels, axes=geometry.axes if geometry else None)
     labels, geometry = whole_numbers(plain.pixels[..., 0]), geometry or plain.geometry
     with writing(path, overwrite, geometry.source.get("inputs", ())) as draft:
-        # Finding the range of lazy labels computes them all, and Zarr compresses the spare bytes.
-        if not (suffix == ".zarr" and plain.is_lazy and labels.dtype == np.int32):
-            labels = labels.astype(_least_dtype(labels), copy=False)
+        labels = _narrowed(labels, largest)
         format_of(suffix).write(draft, labels, geometry)
 
 
@@ -40,8 +47,26 @@ def whole_numbers(labels: Any) -> Any:
     return labels
 
 
-def _least_dtype(labels: Any) -> np.dtype[Any]:
-    low, high = np.asarray(np.stack([labels.min(), labels.max()])).tolist()
+def _narrowed(labels: Any, largest: int | None) -> Any:
+    dtype = _least_dtype(*(_range(labels) if largest is None else (0, largest)))
+    convert = partial(_converted, dtype)
+    if isinstance(labels, np.ndarray):
+        return convert(labels)
+    return labels.map_blocks(convert, meta=np.empty((0,) * labels.ndim, dtype))
+
+
+def _converted(dtype: np.dtype[Any], labels: Ints) -> Ints:
+    narrow = labels.astype(dtype, copy=False)
+    if not np.array_equal(narrow, labels):
+        raise ValueError("Labels must run from 0 to the largest that was stated.")
+    return narrow
+
+
+def _range(labels: Any) -> list[int]:
+    return np.asarray(np.stack([labels.min(), labels.max()])).tolist()
+
+
+def _least_dtype(low: int, high: int) -> np.dtype[Any]:
     for dtype in (np.uint8, np.uint16, np.uint32, np.int32):
         if np.iinfo(dtype).min <= low and high <= np.iinfo(dtype).max:
             return np.dtype(dtype)

@@ -41,7 +41,9 @@ def export(
         chosen.k = result.level(k)
         chosen.save(path, overwrite=overwrite)
     elif kind == "labels":
-        write_labels(path, _labels(result, k, scan), scan.geometry, overwrite=overwrite)
+        labels = _labels(result, k, scan)
+        largest = int(result.lookup(k).max()) if nested else None
+        write_labels(path, labels, scan.geometry, largest=largest, overwrite=overwrite)
     else:
         with writing(path, overwrite, inputs) as draft:
             _write(kind, draft, result, scan, k)
