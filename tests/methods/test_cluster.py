@@ -12,6 +12,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from napari_gomoryhu import cluster, load
 from napari_gomoryhu.graphs.points import neighbour_graph
+from napari_gomoryhu.settings.cluster import ClusterSettings
 
 GRID = 9 * np.argwhere(np.ones((4, 4)))
 SHAPES = {
@@ -104,6 +105,12 @@ def test_result_measures_saves_and_loads(tmp_path):
     np.testing.assert_allclose(result.measure()["intensity_1"], means)
     result.save(tmp_path / "table.gomoryhu")
     assert np.array_equal(load(tmp_path / "table.gomoryhu").labels(9), result.labels(9))
+
+
+def test_settings_saved_with_slicewise_still_read():
+    settings = ClusterSettings.of(k=2, slicewise=False)
+    assert settings == ClusterSettings(k=2)
+    assert "slicewise" not in settings.model_dump()
 
 
 @pytest.mark.parametrize(

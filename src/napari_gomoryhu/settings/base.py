@@ -5,17 +5,11 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 
-class MethodSettings(BaseModel):
+class BaseSettings(BaseModel):
     """Frozen, validated settings. `None` means "estimate it"."""
 
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, ser_json_inf_nan="strings"
-    )
-
-    slicewise: bool = Field(
-        False,
-        title="Slice by slice",
-        description="Treat each slice of a stack as an image of its own, not as part of a volume.",
     )
 
     @classmethod
@@ -40,3 +34,13 @@ class MethodSettings(BaseModel):
         if (value := getattr(self, name)) is None:
             raise RuntimeError(f"The setting {name} has not been estimated yet.")
         return value
+
+
+class MethodSettings(BaseSettings):
+    """The settings of a method that labels images."""
+
+    slicewise: bool = Field(
+        False,
+        title="Slice by slice",
+        description="Treat each slice of a stack as an image of its own, not as part of a volume.",
+    )

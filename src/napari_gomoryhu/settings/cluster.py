@@ -1,13 +1,13 @@
 """Settings of the clustering of feature tables."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from .base import MethodSettings
+from .base import BaseSettings
 
 
-class ClusterSettings(MethodSettings):
+class ClusterSettings(BaseSettings):
     """Settings of `cluster`. Each one left at `None` is estimated from the table."""
 
     k: int | None = Field(
@@ -34,7 +34,7 @@ class ClusterSettings(MethodSettings):
         None,
         title="Vertices",
         description="What the cut tree joins: single rows, or the small groups round each peak "
-        "of density, which is far quicker and the default for large tables.",
+        "of density, which is far quicker and the default above 1,000 rows.",
     )
     order: Literal["salience", "flow"] = Field(
         "salience",
@@ -42,3 +42,9 @@ class ClusterSettings(MethodSettings):
         description="salience: large, dense groups part first. "
         "flow: lightest first, which is optimal but peels off outliers.",
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_older_files(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """They record `slicewise`, which means nothing for a table."""
+        return {name: value for name, value in values.items() if name != "slicewise"}
