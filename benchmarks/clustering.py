@@ -39,7 +39,7 @@ def rows(data: Path | None) -> Iterator[Row]:
         yield _beside_best(f"Adjusted Rand index at the true K, {name}", ours[-1], theirs[-1])
     yield _beside_best("The mean of these", np.mean(ours), np.mean(theirs, axis=0))
 
-    for count in (3_000, 30_000):
+    for count in (1_000, 3_000, 30_000):
         points, _ = datasets.make_blobs(count, 4, centers=8, random_state=0)
         yield race(
             f"All nested clusters of {count:,} rows by 4 columns",

@@ -70,7 +70,7 @@ def _nearest(points: Floats, neighbours: int) -> tuple[Floats, Ints]:
     from scipy.spatial import KDTree
 
     ranks = range(2, min(neighbours + 1, len(points)) + 1)
-    distance, nearest = KDTree(points).query(points, ranks, workers=-1)
+    distance, nearest = KDTree(points, leafsize=32).query(points, ranks, workers=-1)
     return _positive(distance), nearest.astype(np.int32)
 
 

@@ -22,7 +22,7 @@ _BYTES_PER_ARC, _BYTES_PER_VALUE = 200, 64
 # Cuts stand out if later ones are this many times less salient.
 _GAP = 3.0
 # Beyond this many different rows, basins are the vertices.
-_MOST_ROWS = 3000
+_MOST_ROWS = 1000
 
 
 def cluster(
