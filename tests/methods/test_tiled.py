@@ -109,6 +109,18 @@ def test_an_image_too_large_for_memory_takes_tiles_by_itself(monkeypatch, images
     assert_same(gh.segment(image, "paper", workers=1), whole)
 
 
+def test_too_many_vertices_are_refused_before_most_tiles_are_solved(field, tmp_path, monkeypatch):
+    options = {"tile": 25, "workers": 1}
+    gh.segment(field, "paper", work_dir=tmp_path / "all", **options)
+    tables = [path.stat().st_size for path in tmp_path.glob("all/*/tables.npz")]
+    memory = psutil.virtual_memory()._replace(available=sum(tables))
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: memory)
+    monkeypatch.setattr(limits, "_ALWAYS_FITS", 0)
+    with pytest.raises(MemoryError, match=rf"of {len(tables)} tiles.*crop the image"):
+        gh.segment(field, "paper", work_dir=tmp_path / "some", **options)
+    assert len(list(tmp_path.glob("some/*/tables.npz"))) < len(tables) / 2
+
+
 def test_an_interrupted_run_resumes_and_never_uses_a_stale_tile(field, tmp_path, monkeypatch):
     solved, solve_tile = [], solve.solve_tile
     monkeypatch.setattr(solve, "solve_tile", lambda *a: solved.append(a[-1]) or solve_tile(*a))

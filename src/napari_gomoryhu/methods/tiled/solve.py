@@ -5,40 +5,37 @@ from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import dask
 import numpy as np
 from dask.delayed import Delayed
 from dask.tokenize import tokenize
 
-from ...arrays import Array, Ints
-from ...cuts.builder import as_tree
-from ...cuts.fragments import Fragment, Settled, assemble, join
-from ...cuts.tree import CutTree
-from ...graphs.borders import Borders
+from ...arrays import Array
+from ...cuts.fragments import Fragment, Settled, join
 from ...progress import Progress
-from ...regions.nodes import Nodes
-from ...regions.table import RegionTable
 from ...scan import Frame
 from ...segmentation import Partitions
 from ...settings.segment import Settings
 from ..recipe import Recipe, fit_recipe
-from ..stages import CapacityFunction, arrange, own_capacities, require_room_for_vertices
+from ..stages import CapacityFunction, arrange, own_capacities
+from .gather import Tally, gather
 from .layout import Layout, lazy_window
-from .store import TileStore
-from .tile import NAME_BITS, solve_tile, with_halo
+from .store import StoredTile, TileStore
+from .tile import solve_tile, with_halo
 from .workers import Workers
 
 _FAN_IN = {2: 4, 3: 2}
 _PROBES = 7
 _SURELY_SEVERAL_TILES = 2**25
 
+_Level: TypeAlias = dict[tuple[int, ...], Delayed]
+
 
 class _Block(NamedTuple):
-    """All that travels between workers: where a block's tiles are, and its share of the tree."""
+    """All that travels between workers: a block's share of the tree."""
 
-    keys: dict[int, str]
     fragment: Fragment
     joins: list[Settled]
 
@@ -54,6 +51,7 @@ def solve_in_tiles(
 ) -> Partitions:
     """Return what solving the frame whole would, with a lazy image of nodes."""
     progress("Estimating settings", 0.0)
+    tally = Tally()
     if math.prod(frame.shape) > _SURELY_SEVERAL_TILES:
         workers.start(_load)
     recipe = fit_recipe(frame, settings)
@@ -61,38 +59,38 @@ def solve_in_tiles(
     persisted = workers.hold(frame.pixels, *frame.maps.values())
     if not persisted:
         workers.require_same(_probe(frame))
-    tasks = _plan(recipe, frame, capacity, layout, store, persisted)
-    whole: _Block = workers.compute(
-        tasks, lambda done: progress("Solving tiles", 0.05 + 0.8 * done)
-    )
+    tiles = _tiles(recipe, frame, capacity, layout, store, persisted)
+    joins = _joins(tiles, store, recipe.settings.value("threshold"))
+
+    def report(done: float, tile: StoredTile | None) -> None:
+        if tile:
+            tally.add(tile, len(tiles))
+        progress("Solving tiles", 0.05 + 0.75 * done)
+
+    whole: _Block = workers.compute(list(tiles.values()), joins, report)
     if len(whole.fragment.ports):
         raise RuntimeError("Neighbouring tiles disagree. Did the image change while it was read?")
 
     progress("Ordering the cuts", 0.85)
-    keys = [whole.keys[number] for number in range(len(whole.keys))]
-    tree, nodes = _gather(store, keys, whole.joins, recipe.settings)
-    count = int(tree.node.max(initial=-1)) + 1
-    tables = RegionTable.concatenate([store.table(key) for key in keys])
-    table = tables.merged(np.concatenate(nodes), count)
-    del tables
-    borders = _borders(store, keys, nodes, count)
-    image = store.node_image(layout, keys, nodes)
-    return arrange(recipe, Nodes(table, borders, tree.arcs, tree.flows, frame.step), image)
+    tally.require_room(len(tiles))
+    return arrange(
+        recipe, *gather(store, layout, tally.keys, whole.joins, recipe.settings, frame.step)
+    )
 
 
 def _load() -> None:
     """Do nothing: a worker imports this module to find the function."""
 
 
-def _plan(
+def _tiles(
     recipe: Recipe,
     frame: Frame,
     capacity: CapacityFunction | None,
     layout: Layout,
     store: TileStore,
     persisted: bool,
-) -> list[Delayed]:
-    """List the tasks, the last of which covers the frame.
+) -> _Level:
+    """Return a task for each tile.
 
     Each tile reads its own pixels, so none travel, unless they are `persisted` on the cluster.
     """
@@ -104,13 +102,18 @@ def _plan(
         # Dask computes the arrays in a task's arguments, but not those bound to its function.
         job, arguments = (job, [block]) if persisted else (partial(job, block), [])
         level[index] = dask.delayed(job, pure=False)(*arguments)
-    tasks, fan_in = list(level.values()), _FAN_IN[len(frame.shape)]
-    while len(level) > 1:
+    return level
+
+
+def _joins(level: _Level, store: TileStore, threshold: float) -> list[Delayed]:
+    """List the tasks that join neighbours, the last of which covers the frame."""
+    tasks: list[Delayed] = []
+    job = dask.delayed(partial(_join, store, threshold), pure=False)
+    while len(level) > 1 or not tasks:
         groups: dict[tuple[int, ...], list[Delayed]] = {}
         for index, task in level.items():
-            groups.setdefault(tuple(at // fan_in for at in index), []).append(task)
-        threshold = recipe.settings.value("threshold")
-        level = {at: dask.delayed(_join, pure=False)(threshold, *g) for at, g in groups.items()}
+            groups.setdefault(tuple(at // _FAN_IN[len(index)] for at in index), []).append(task)
+        level = {at: job(*group) for at, group in groups.items()}
         tasks += level.values()
     return tasks
 
@@ -123,7 +126,7 @@ def _tile(
     number: int,
     store: TileStore,
     lazy: Frame,
-) -> _Block:
+) -> StoredTile:
     """Solve a tile unless it is stored. Its key covers its pixels, so no stale one is ever used."""
     block = lazy.block(read=_read)
     # A function is known by its values: its name stays the same when its code is edited.
@@ -131,7 +134,7 @@ def _tile(
     key = tokenize(_fingerprint(recipe), block, own, window, shape, number)
     if key not in store:
         store.put(key, *solve_tile(recipe, block, capacity, window, shape, number))
-    return _Block({number: key}, store.fragment(key), [])
+    return StoredTile(number, key, store.table_bytes(key))
 
 
 def _read(values: Any) -> Array:
@@ -152,42 +155,7 @@ def _fingerprint(recipe: Recipe) -> tuple[str, dict[str, Any]]:
     return version("napari-gomoryhu"), vars(recipe) | {"settings": dict(recipe.settings)}
 
 
-def _join(threshold: float, *blocks: _Block) -> _Block:
+def _join(store: TileStore, threshold: float, *parts: StoredTile | _Block) -> _Block:
+    blocks = [p if isinstance(p, _Block) else _Block(store.fragment(p.key), []) for p in parts]
     fragment, settled = join([block.fragment for block in blocks], threshold)
-    keys = {number: key for block in blocks for number, key in block.keys.items()}
-    return _Block(keys, fragment, [settled, *(part for block in blocks for part in block.joins)])
-
-
-def _gather(
-    store: TileStore, keys: list[str], joins: list[Settled], settings: Settings
-) -> tuple[CutTree, list[Ints]]:
-    """Put the whole tree together. Also returns the node of each vertex of each tile."""
-    first_pixels = [store.read(key, "first_pixel")[0] for key in keys]
-    starts = np.cumsum([0, *map(len, first_pixels)])
-    require_room_for_vertices(int(starts[-1]))
-    # Vertices are numbered by first pixel, as they are in a whole frame.
-    order = np.concatenate(first_pixels).argsort(kind="stable")
-    number = np.empty(len(order), np.int32)
-    number[order] = np.arange(len(order))
-
-    def renamed(names: Ints) -> Ints:
-        flip = names >> 63  # all ones for a placeholder, whose name is its root's, inverted
-        root = names ^ flip
-        vertex = starts.take(root >> NAME_BITS) + (root & (1 << NAME_BITS) - 1)
-        return (number.take(vertex) ^ flip).astype(np.int32)
-
-    parts = [
-        Settled(renamed(part.same), renamed(part.arcs), part.flows)
-        for parts in (map(store.settled, keys), joins)
-        for part in parts
-    ]
-    tree = as_tree(assemble(len(order), parts), settings.value("threshold"))
-    return tree, np.split(tree.node.take(number), starts[1:-1])
-
-
-def _borders(store: TileStore, keys: list[str], nodes: list[Ints], count: int) -> Borders:
-    parts = [store.borders(key) for key in keys]
-    parts = [Borders(node.take(p.ends), p.sums) for p, node in zip(parts, nodes, strict=True)]
-    whole = Borders.concatenate(parts)
-    del parts
-    return whole.merged(np.arange(count, dtype=np.int32), count)
+    return _Block(fragment, [settled, *(part for block in blocks for part in block.joins)])

@@ -6,7 +6,7 @@ import weakref
 from dataclasses import fields
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import dask.array as da
 import numpy as np
@@ -21,6 +21,14 @@ from .layout import Layout
 from .tile import SolvedTile
 
 _CHUNKS = {2: (1024, 1024), 3: (32, 256, 256)}
+
+
+class StoredTile(NamedTuple):
+    """A worker's receipt for a finished tile."""
+
+    number: int
+    key: str
+    table_bytes: int
 
 
 class TileStore:
@@ -68,6 +76,9 @@ class TileStore:
             )
         with np.load(self.folder / key / "tables.npz") as arrays:
             return [arrays[name] for name in names]
+
+    def table_bytes(self, key: str) -> int:
+        return (self.folder / key / "tables.npz").stat().st_size
 
     def table(self, key: str) -> RegionTable:
         return RegionTable(*self.read(key, *(field.name for field in fields(RegionTable))))

@@ -5,7 +5,7 @@ import sys
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import loky
 import numpy as np
@@ -13,6 +13,9 @@ import psutil
 from dask.delayed import Delayed
 
 from ...limits import available_memory
+
+Report: TypeAlias = Callable[[float, Any], None]
+"""Called after each task with the fraction that is done, and with its value if it was a tile."""
 
 _BYTES_PER_WORKER = 2 * 10**9
 _ATTEMPTS = 3
@@ -78,26 +81,29 @@ class Workers:
                     "it by an absolute path, on a file system that all machines share."
                 )
 
-    def compute(self, tasks: Sequence[Delayed], report: Callable[[float], None]) -> Any:
-        """Return the value of the last task, which depends on all the others.
+    def compute(self, tiles: Sequence[Delayed], joins: Sequence[Delayed], report: Report) -> Any:
+        """Return the value of the last join, which depends on all the other tasks.
 
         An exception from `report` cancels the run.
         """
         if self._client is not None:
-            return self._on_cluster(tasks, report)
-        waiting = {task.key for task in tasks}
+            return self._on_cluster(tiles, joins, report)
+        tile_keys = {task.key for task in tiles}
+        waiting = tile_keys | {task.key for task in joins}
 
-        def tick(key: str, *_: object) -> None:
+        def tick(key: str, value: Any, *_: object) -> None:
             waiting.discard(key)
-            report(1 - len(waiting) / len(tasks))
+            report(
+                1 - len(waiting) / (len(tiles) + len(joins)), value if key in tile_keys else None
+            )
 
         # Passed to this one run: a registered `Callback` would hear every graph in the process.
         hooks = [(None, None, None, tick, None)]
-        if min(self._count, len(tasks)) == 1:
-            return tasks[-1].compute(scheduler="synchronous", callbacks=hooks)
+        if min(self._count, len(tiles)) == 1:
+            return joins[-1].compute(scheduler="synchronous", callbacks=hooks)
         for _ in range(_ATTEMPTS):
             try:
-                return tasks[-1].compute(scheduler=self._processes(), callbacks=hooks, chunksize=1)
+                return joins[-1].compute(scheduler=self._processes(), callbacks=hooks, chunksize=1)
             except loky.BrokenProcessPool:
                 self._end_processes()  # finished tiles are on disk, so only lost ones are redone
         raise MemoryError(_KEPT_DYING)
@@ -114,16 +120,21 @@ class Workers:
             self._pool.shutdown(kill_workers=kill)
             self._pool = None
 
-    def _on_cluster(self, tasks: Sequence[Delayed], report: Callable[[float], None]) -> Any:
+    def _on_cluster(
+        self, tiles: Sequence[Delayed], joins: Sequence[Delayed], report: Report
+    ) -> Any:
         from distributed import KilledWorker, as_completed
 
-        futures = self._client.compute(tasks)
+        futures = self._client.compute([*tiles, *joins])
+        tile_keys = {future.key for future in futures[: len(tiles)]}
         try:
             for done, future in enumerate(as_completed(futures), 1):
-                if future.status != "finished" or future is futures[-1]:
-                    return future.result()
-                future.release()
-                report(done / len(tasks))
+                if future.status != "finished":
+                    future.result()  # raises
+                report(done / len(futures), future.result() if future.key in tile_keys else None)
+                if future is not futures[-1]:
+                    future.release()
+            return futures[-1].result()
         except KilledWorker as error:
             raise MemoryError(_KEPT_DYING) from error
         finally:
@@ -132,7 +143,11 @@ class Workers:
 
 
 def _end_with(caller: int) -> None:
-    """End this worker if its caller is killed. It would otherwise wait for work for ever."""
+    """End this worker if its caller is killed. It would otherwise wait for work for ever.
+
+    A thread must wait for the current cut to release the GIL, which is soon enough here. The
+    widgets' guard ends a process at once, but would cost one more process for each worker.
+    """
 
     def watch() -> None:
         with suppress(psutil.NoSuchProcess):
