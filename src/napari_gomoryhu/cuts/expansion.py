@@ -9,6 +9,7 @@ from itertools import cycle
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints, kernel
+from ..graphs.arc_lists import degrees
 from .solver import sink_side
 
 FREE = -1
@@ -25,7 +26,7 @@ class Potts:
     Attributes
     ----------
     costs
-        Shape `(vertices, labels)`, finite.
+        Shape `(vertices, labels)`, finite. If they are float32, so are the weights.
     ends, weights
         Shapes `(arcs, 2)` and `(arcs,)`. Weights are finite and not negative.
     """
@@ -35,7 +36,8 @@ class Potts:
     weights: Floats
 
     def __post_init__(self) -> None:
-        for name, dtype in (("costs", np.float64), ("ends", np.int32), ("weights", np.float64)):
+        real = np.promote_types(self.costs.dtype, np.float32)
+        for name, dtype in (("costs", real), ("ends", np.int32), ("weights", real)):
             object.__setattr__(self, name, np.ascontiguousarray(getattr(self, name), dtype))
 
     def energy(self, labels: Ints) -> float:
@@ -56,21 +58,22 @@ class Potts:
         at most twice the least, if costs are not negative.
         """
         labels = np.full(len(self.costs), FREE, np.int32)
-        free, rest = np.arange(len(labels)), self
-        decided = self._settled() if fixed is None else fixed.astype(np.int32)
+        free, rest = np.arange(len(labels), dtype=np.int32), self
+        decided = self.settled() if fixed is None else fixed.astype(np.int32)
         while True:
             labels[free] = decided
             free, rest = free[decided == FREE], rest.given(decided)
-            decided = rest._settled()
+            decided = rest.settled()
             if np.count_nonzero(decided != FREE) <= _WORTH_A_ROUND * len(decided):
                 break
         labels[free] = rest._cut() if self.costs.shape[1] == 2 else rest._expand()
         return labels
 
-    def _settled(self) -> Ints:
+    def settled(self) -> Ints:
         """Decide each vertex whose best label wins by more than all its arcs weigh."""
         labels = np.empty(len(self.costs), np.int32)
-        _settle(self.costs, self.ends, self.weights, np.zeros(len(labels)), labels)
+        degree = degrees(len(labels), self.ends, self.weights)
+        _settle(self.costs, degree, labels)
         return labels
 
     def _cut(self) -> Bools:
@@ -85,7 +88,7 @@ class Potts:
         for label in cycle(range(count)):
             if stable == count:
                 break
-            costs, weights = np.empty((len(labels), 2)), np.empty_like(self.weights)
+            costs, weights = np.empty_like(self.costs[:, :2]), np.empty_like(self.weights)
             _describe_move(self.costs, self.ends, self.weights, labels, label, costs, weights)
             taken = Potts(costs, self.ends, weights).minimize(np.where(labels == label, 1, FREE))
             moved = np.where(taken, np.int32(label), labels)
@@ -106,11 +109,8 @@ def _energy(costs: Floats, ends: Ints, weights: Floats, labels: Ints) -> float:
 
 
 @kernel
-def _settle(costs: Floats, ends: Ints, weights: Floats, degree: Floats, labels: Ints) -> None:
+def _settle(costs: Floats, degree: Floats, labels: Ints) -> None:
     """Such a vertex would lower the energy by taking that label, whatever its neighbours have."""
-    for arc in range(len(ends)):
-        degree[ends[arc, 0]] += weights[arc]
-        degree[ends[arc, 1]] += weights[arc]
     for vertex in range(len(labels)):
         best, lowest, second = 0, np.inf, np.inf
         for label in range(costs.shape[1]):

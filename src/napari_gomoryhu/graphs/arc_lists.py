@@ -1,10 +1,10 @@
-"""The arcs of a grid graph as a list, for the pixels that take part in a cut."""
+"""Arcs as a list: those of a grid, for the pixels that take part in a cut, and their degrees."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Bools, Ints
+from ..arrays import Bools, Floats, Ints, kernel
 from .grid import far, near
 
 
@@ -20,3 +20,17 @@ def inner_arcs(inside: Bools, axes: Sequence[int]) -> tuple[Ints, list[int]]:
     for axis, both, part in zip(axes, present, np.split(ends, np.cumsum(counts)), strict=False):
         part[:, 0], part[:, 1] = number[near(axis)][both], number[far(axis)][both]
     return ends, counts
+
+
+def degrees(count: int, ends: Ints, weights: Floats) -> Floats:
+    """Return the total weight at each of `count` vertices."""
+    degree = np.zeros(count)
+    _add_to_ends(ends, weights, degree)
+    return degree
+
+
+@kernel
+def _add_to_ends(ends: Ints, weights: Floats, degree: Floats) -> None:
+    for arc in range(len(ends)):
+        degree[ends[arc, 0]] += weights[arc]
+        degree[ends[arc, 1]] += weights[arc]

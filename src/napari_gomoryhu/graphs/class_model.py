@@ -27,13 +27,10 @@ class ClassModel:
 
     Attributes
     ----------
-    costs
-        Shape `(pixels, classes)`: minus the log of each class's density.
     levels, histogram, densities
         Of the first channel, corrected for bias; `densities` has a row for each class.
     """
 
-    costs: Floats
     levels: Floats
     histogram: Floats
     densities: Floats
@@ -46,11 +43,13 @@ def fit_classes(
     classes: int,
     bias_degree: int,
     purity: Floats | None,
-) -> ClassModel:
+) -> tuple[Floats, ClassModel]:
     """Fit `values`, one row for each pixel `inside`, on a scale where no signal reads `zero`.
 
     A histogram cannot tell a middle class from a blend of two others. Where there is one, pixels
     count towards the means and the bias by their `purity`. Without that, none is taken for a blend.
+
+    Also returns, first, minus the log of each class's density (columns) at each pixel (rows).
     """
     size = _SAMPLE if values.shape[1] == 1 else _SAMPLE_OF_CHANNELS
     sample = np.random.default_rng(0).choice(len(values), min(size, len(values)), replace=False)
@@ -80,14 +79,14 @@ def fit_classes(
     order = np.argsort(mixture.means[:, 0], kind="stable")
     if values.shape[1] == 1:
         densities = class_densities(histogram, densities)
-    costs, table = np.empty((len(values), classes)), _costs(densities[order])
+    costs, table = np.empty((len(values), classes), np.float32), _costs(densities[order])
     for start in range(0, len(values), _BATCH):
         batch = slice(start, start + _BATCH)
         if values.shape[1] == 1:
             costs[batch] = np.transpose([np.interp(grey[batch], levels, row) for row in table])
         else:
             costs[batch] = _costs(_by_class(mixture, values[batch])[order]).T
-    return ClassModel(costs, levels, histogram, densities[order])
+    return costs, ClassModel(levels, histogram, densities[order])
 
 
 def _fresh_fit(values: Floats, weights: Floats, classes: int, bridged: bool) -> Mixture:

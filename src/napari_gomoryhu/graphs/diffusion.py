@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..arrays import Floats, Ints, kernel
+from .arc_lists import degrees
 from .weights import arc_distances
 
 _ROUNDS = 4
@@ -20,11 +21,12 @@ def noise_level(values: Floats, ends: Ints) -> float:
 
     It looks at each vertex's difference from the mean of its neighbours, in which slopes cancel.
     """
-    degree = np.add(*(np.bincount(end, minlength=len(values)) for end in ends.T))
+    ones = np.ones(len(ends), np.float32)
+    degree = degrees(len(values), ends, ones)
     if not degree.any():
         return 0.0
     pull = np.zeros_like(values)
-    _add_pull(values, ends, np.ones(len(ends), np.float32), np.inf, pull)
+    _add_pull(values, ends, ones, np.inf, pull)
     most = int(degree.max())
     surprise = np.abs(pull[degree == most]) / np.sqrt(most * (most + 1))
     return _DEVIATIONS_PER_MEDIAN * float(np.median(surprise, axis=0).mean())
@@ -34,9 +36,9 @@ def denoise(values: Floats, ends: Ints, closeness: Floats, noise: float) -> Floa
     """Diffuse as Perona and Malik (1990) do, along arcs whose `closeness` is at most 1."""
     if noise == 0 or not len(ends):
         return values
-    degree = sum(np.bincount(end, closeness, len(values)) for end in ends.T)
+    most = degrees(len(values), ends, closeness).max()
     edge = _EDGE * noise**2 / max(float(np.sqrt(values.var(axis=0, dtype=float).mean())), noise)
-    rate, values = np.float32(1 / (1 + np.max(degree))), values.copy()
+    rate, values = np.float32(1 / (1 + most)), values.copy()
     for _ in range(_ROUNDS):
         pull = np.zeros_like(values)
         _add_pull(values, ends, closeness, edge**2 * values.shape[1] + 1e-30, pull)
@@ -47,10 +49,10 @@ def denoise(values: Floats, ends: Ints, closeness: Floats, noise: float) -> Floa
 def likeness(values: Floats, ends: Ints, noise: float) -> Floats:
     """Return for each arc 1 between equal denoised values, falling to 0 across an edge."""
     if noise == 0:
-        return np.ones(len(ends))
+        return np.ones(len(ends), np.float32)
     width = max(_BORDER * noise, 1e-9) * values.shape[1] ** 0.5
     batches = np.array_split(ends, 1 + len(ends) // 2**18)
-    parts = [1 / (1 + np.square(arc_distances(part, values) / width)) for part in batches]
+    parts = [1 / (1 + np.square(arc_distances(b, values) / width, dtype="f4")) for b in batches]
     return np.concatenate(parts)
 
 

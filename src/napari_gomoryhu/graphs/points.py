@@ -43,11 +43,6 @@ def neighbour_graph(points: Floats, repeats: Ints, neighbours: int) -> Borders:
     return Borders(ends, sums).merged(np.arange(count), count)
 
 
-def degrees(graph: Borders, count: int) -> Floats:
-    """Return the total capacity at each point."""
-    return np.bincount(graph.ends.ravel(), graph.capacity.repeat(2), count).astype(float)
-
-
 def basins(graph: Borders, degree: Floats) -> tuple[Ints, int]:
     """Gather points by the heaviest arc from each to a neighbour of greater degree.
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array, Bools, Floats, Ints
-from ..cuts.expansion import Potts
+from ..cuts.expansion import FREE, Potts
 from ..graphs.arc_lists import inner_arcs
 from ..graphs.class_model import fit_classes
 from ..graphs.diffusion import denoise, flatness, likeness, noise_level
@@ -61,16 +61,20 @@ def classify(
     # Bias multiplies the signal. Where values are negative, as in CT, the darkest stands for none.
     zero = np.minimum(-levels.low / levels.span, 0)
     purity = flatness(values, ends, closeness) if settings.partial_volume else None
-    model = fit_classes(values, zero, inside, settings.classes, settings.bias_degree, purity)
-    likeliest = model.costs.argmin(axis=1).astype(np.uint8)
+    costs, model = fit_classes(values, zero, inside, settings.classes, settings.bias_degree, purity)
+    likeliest = costs.argmin(axis=1).astype(np.uint8)
     settings = settings.filled(potential=brief(potts_potential(likeliest, ends, settings.classes)))
 
     progress("Cutting", 0.5)
     # The full potential everywhere would wear away sulci and thin white matter.
     weights = likeness(values, ends, settings.value("noise"))
     weights *= settings.value("potential") * closeness
-    del pixels, column, values, purity, closeness  # the cut needs the room
-    found = Potts(model.costs, ends, weights).minimize()
+    energy = Potts(costs, ends, weights)
+    # The cut needs the room, so keep only the part of the energy that is still in doubt.
+    del pixels, column, values, purity, closeness, likeliest, costs, ends, weights
+    found = energy.settled()
+    energy = energy.given(found)
+    found[found == FREE] = energy.minimize()
     class_map = np.zeros(scan.shape, np.uint8)
     class_map[inside] = found + 1
     class_map = np.ascontiguousarray(class_map.transpose(np.argsort(order)))
