@@ -7,7 +7,8 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..cuts.builder import build_tree
-from ..graphs.points import basins, degrees, neighbour_graph
+from ..graphs.arc_lists import degrees
+from ..graphs.points import basins, neighbour_graph
 from ..limits import require_memory
 from ..progress import Progress, silent
 from ..regions.hierarchy import Ranking, nest
@@ -62,7 +63,7 @@ def cluster(
     if (settings.k or 1) > count:
         raise ValueError(f"k is {k}, but the table has only {count} different rows.")
     graph = neighbour_graph(_scaled(distinct, repeats, settings.standardize), repeats, neighbours)
-    degree = degrees(graph, count)
+    degree = degrees(count, graph.ends, graph.capacity)
     hold = (degree * repeats)[node]
 
     basin, peaks = basins(graph, degree)
