@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints
+from ..arrays import Bools, Floats, Ints, kernel
 from ..graphs.grid import strides
 
 
@@ -36,7 +36,8 @@ def mesh(labels: Any, label: int, box: Sequence[slice] | None = None) -> tuple[F
     inside = np.asarray(inside[tuple(slice(span[0], span[-1] + 1) for span in spans)])
     points, faces = _march(np.pad(inside, 1))
     corner = [s.indices(n)[0] + at[0] for s, n, at in zip(window, labels.shape, spans, strict=True)]
-    return points + (np.array(corner) - 1.0), faces
+    points += np.array(corner) - 1.0
+    return points, faces
 
 
 def _march(inside: Bools) -> tuple[Floats, Ints]:
@@ -44,31 +45,25 @@ def _march(inside: Bools) -> tuple[Floats, Ints]:
 
     A cube has the number of its first voxel, and an edge three times that plus its axis.
     """
-    stride, flat = strides(inside.shape), inside.ravel()
-    case = flat.view(np.uint8)
-    for step, shift in zip(stride, (1, 2, 4), strict=True):
-        case = case[:-step] + case[step:] * np.uint8(1 << shift)
+    stride, case = strides(inside.shape), inside.ravel().view(np.uint8)
+    for step, weight in zip(stride, (2, 4, 16), strict=True):
+        case = case[:-step] + weight * case[step:]
     cubes = np.flatnonzero((case != 0) & (case != 255))
     case = case.take(cubes)
 
-    number, points, count = np.empty(3 * flat.size, np.int32), [], 0
-    for axis, step in enumerate(stride):
-        starts = cubes[flat.take(cubes) != flat[step:].take(cubes)]
-        number[3 * starts + axis] = np.arange(count, count := count + len(starts))
-        points.append(np.transpose(np.unravel_index(starts, inside.shape)) + np.eye(3)[axis] / 2)
-
-    sizes, middles = _triangles()
-    edges = 3 * (middles.astype(int) @ stride) + (middles % 1).argmax(axis=-1)
-    first, sizes = (sizes.cumsum() - sizes).take(case), sizes.take(case)
-    rows = np.arange(sizes.sum()) + (first + sizes - sizes.cumsum()).repeat(sizes)
-    faces = edges.take(rows, axis=0)
-    faces += (3 * cubes).repeat(sizes)[:, None]
-    return np.concatenate(points), number.take(faces)
+    first, corners = _triangles()
+    edges = 3 * (corners.astype(np.int64) @ stride) + (corners % 1).argmax(axis=-1)
+    faces = np.empty((np.diff(first).take(case).sum(), 3), np.int32)
+    crossed = sum(np.count_nonzero(np.diff(inside, axis=axis)) for axis in range(3))
+    points, number = np.empty((crossed, 3)), np.empty(3 * inside.size, np.int32)
+    _place_points(cubes, case, stride, points, number)
+    _join_points(cubes, case, first, edges, number, faces)
+    return points, faces
 
 
 @cache
 def _triangles() -> tuple[Ints, Floats]:
-    """Return the number of triangles in each of the 256 cases, and their corners in the cube."""
+    """Return where the triangles of each of the 256 cases start, and their corners in the cube."""
     from skimage.measure import marching_cubes
 
     cubes = np.unpackbits(np.arange(1, 255, dtype=np.uint8), bitorder="little").reshape(-1, 2, 2, 2)
@@ -76,4 +71,31 @@ def _triangles() -> tuple[Ints, Floats]:
         marching_cubes(c.T, 0.5, gradient_direction="ascent", method="lorensen") for c in cubes
     ]
     corners = [points[faces] for points, faces, _, _ in found]
-    return np.array([0, *map(len, corners), 0]), np.concatenate(corners)
+    return np.cumsum([0, 0, *map(len, corners)]), np.concatenate(corners)
+
+
+@kernel
+def _place_points(cubes: Ints, case: Ints, stride: Ints, points: Floats, number: Ints) -> None:
+    """Halve those edges from each cube's first voxel whose ends differ."""
+    count = 0
+    for index in range(len(cubes)):
+        cube = cubes[index]
+        z, y, x = cube // stride[0], cube % stride[0] // stride[1], cube % stride[1]
+        for axis in range(3):
+            if (case[index] ^ case[index] >> (1 << axis)) & 1:
+                points[count, 0], points[count, 1], points[count, 2] = z, y, x
+                points[count, axis] += 0.5
+                number[3 * cube + axis] = count
+                count += 1
+
+
+@kernel
+def _join_points(
+    cubes: Ints, case: Ints, first: Ints, edges: Ints, number: Ints, faces: Ints
+) -> None:
+    count = 0
+    for index in range(len(cubes)):
+        for row in range(first[case[index]], first[case[index] + 1]):
+            for corner in range(3):
+                faces[count, corner] = number[3 * cubes[index] + edges[row, corner]]
+            count += 1
