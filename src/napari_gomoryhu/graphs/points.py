@@ -35,11 +35,11 @@ def neighbour_graph(points: Floats, repeats: Ints, neighbours: int) -> Borders:
     length = np.r_[distance.ravel(), _positive(spans)]
     overlap = np.r_[shared.ravel(), np.ones(len(bridges))] / (nearest.shape[1] + 1)
 
-    reach = (sparseness[ends].sum(axis=1) + np.log(length)) / 3 - sparseness.mean()
+    reach = (np.add(*sparseness[ends.T]) + np.log(length)) / 3 - sparseness.mean()
     exponent = -_DENSITY_POWER * reach / max(sparseness.std(), _LEAST_SPREAD)
     sums = np.zeros((len(ends), 3))
     sums[:, 0] = np.exp(np.clip(exponent, -_LOG_RANGE, _LOG_RANGE)) * overlap**_SHARED_POWER
-    sums[:, 0] *= np.sqrt(repeats[ends].prod(axis=1))
+    sums[:, 0] *= np.sqrt(np.multiply(*repeats[ends.T]))
     return Borders(ends, sums).merged(np.arange(count), count)
 
 

@@ -52,8 +52,7 @@ def compare(labels: Any, truth: Any, *, mask: Any = None) -> dict[str, float]:
     truth = checked_truth(truth, labels.shape, mask)
     if mask is not None:
         labels, truth = (x[np.asarray(mask) != 0] for x in (labels, truth))
-    table = _contingency(labels.ravel(), truth.ravel())
-    true, found, shared = table.row, table.col, table.data
+    true, found, shared = _contingency(labels.ravel(), truth.ravel())
     true_size, found_size = np.bincount(true, shared), np.bincount(found, shared)
     iou = shared / (true_size[true] + found_size[found] - shared)
 
@@ -62,7 +61,7 @@ def compare(labels: Any, truth: Any, *, mask: Any = None) -> dict[str, float]:
     order = allowed[np.argsort(-iou[allowed], kind="stable")]
     paired = np.zeros(len(iou), bool)
     taken = np.zeros(len(true_size), bool), np.zeros(len(found_size), bool)
-    _pair_in_turn(order, true.astype(np.int64), found.astype(np.int64), *taken, paired)
+    _pair_in_turn(order, true, found, *taken, paired)
     paired |= (true == 0) & (found == 0)
     is_object = found_size > 0
     is_object[found[paired & (true == 0)]] = False
@@ -77,7 +76,7 @@ def compare(labels: Any, truth: Any, *, mask: Any = None) -> dict[str, float]:
         np.sum(2 * overlaps / (1 + overlaps)) / objects,
         shared[~paired].sum() / total,
         2 * np.sum(overlaps > 0.5) / (objects + is_object.sum()),
-        _rand_error(true[true > 0], found[true > 0], shared[true > 0]),
+        _rand_error(true, found, shared * (true > 0)),
         shared @ np.log2(true_size[true] * found_size[found] / shared**2) / total,
         best @ true_size / total,
     )
@@ -106,13 +105,14 @@ def _whole_numbers(values: Any, name: str) -> Array:
     raise ValueError(f"The {name} must be an array of whole numbers, one for each region.")
 
 
-def _contingency(labels: Array, truth: Array) -> sparse.coo_array:
-    """Count the pixels that each true region (row) shares with each found one (column)."""
+def _contingency(labels: Array, truth: Array) -> tuple[Ints, Ints, Array]:
+    """List each true region and found one that overlap, with the pixels that they share."""
     changes = (labels[1:] != labels[:-1]) | (truth[1:] != truth[:-1])
     starts = np.r_[0, np.flatnonzero(changes) + 1]
     runs = np.diff(starts, append=len(labels)).astype(float)
     pairs = _renumbered(truth[starts]), _renumbered(labels[starts])
-    return sparse.csr_array((runs, pairs)).tocoo()
+    table = sparse.csr_array((runs, pairs)).tocoo()
+    return table.row.astype(np.int64), table.col.astype(np.int64), table.data
 
 
 def _renumbered(values: Array) -> Ints:
@@ -124,7 +124,9 @@ def _renumbered(values: Array) -> Ints:
     first = np.full(index.max() + 1, len(index))
     np.minimum.at(first, index, np.arange(len(index)))
     first[0] = -1
-    return first.argsort().argsort().astype(np.int32)[index]
+    number = np.empty(len(first), np.int32)
+    number[first.argsort()] = np.arange(len(first), dtype=np.int32)
+    return number[index]
 
 
 def _rand_error(true: Ints, found: Ints, shared: Array) -> float:
