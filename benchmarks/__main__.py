@@ -5,7 +5,10 @@ import importlib
 import pkgutil
 from pathlib import Path
 
-_SUPPORT = {"__main__", "harness", "inputs"}
+from .harness import table_line
+
+_SUPPORT = {"__main__", "harness", "inputs", "window"}
+_COLUMNS = ("Measurement", "Ours", "Peer")
 
 
 def main() -> None:
@@ -16,8 +19,10 @@ def main() -> None:
     parser.add_argument("--data", type=Path, help="a folder of labelled images, for the scores")
     arguments = parser.parse_args()
     for topic in arguments.topics or topics:
-        print(f"\n### {topic}\n\n| Measurement | Ours | Peer |\n| --- | --- | --- |", flush=True)
-        for row in importlib.import_module(f"benchmarks.{topic}").rows(arguments.data):
+        module = importlib.import_module(f"benchmarks.{topic}")
+        columns = getattr(module, "COLUMNS", _COLUMNS)
+        print(f"\n### {topic}\n", table_line(columns), table_line(["---"] * len(columns)), sep="\n")
+        for row in module.rows(arguments.data):
             print(row, flush=True)
 
 

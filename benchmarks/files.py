@@ -1,7 +1,5 @@
 """Reading, writing, saved results, exports and the command line."""
 
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from functools import partial
@@ -14,7 +12,7 @@ import tifffile
 import napari_gomoryhu as gh
 
 from . import inputs
-from .harness import Row, race, seconds
+from .harness import Row, command, race, seconds
 
 _BATCH = 24
 
@@ -29,8 +27,8 @@ def rows(data: Path | None) -> Iterator[Row]:
 
 def _images(folder: Path) -> Iterator[Row]:
     tiff, nifti = folder / "field.tif", folder / "brain.nii.gz"
-    tifffile.imwrite(tiff, inputs.nuclei(2048, 2048), compression="zlib")
-    nibabel.Nifti1Image(inputs.brain(), np.eye(4)).to_filename(nifti)
+    inputs.write(tiff, inputs.nuclei(2048, 2048))
+    inputs.write(nifti, inputs.brain())
     yield race(
         "Read a 2048² TIFF", lambda: gh.read(tiff), "bare tifffile", lambda: tifffile.imread(tiff)
     )
@@ -61,14 +59,12 @@ def _results(folder: Path) -> Iterator[Row]:
 
 
 def _commands(folder: Path) -> Iterator[Row]:
-    def timed(*arguments: str) -> float:
-        command = [sys.executable, "-m", "napari_gomoryhu.cli", *arguments]
-        return seconds(lambda: subprocess.run(command, cwd=folder, check=True, capture_output=True))
-
     (folder / "in").mkdir()
     for index in range(_BATCH):
         tifffile.imwrite(folder / "in" / f"{index}.tif", np.roll(inputs.photograph(), 9 * index, 0))
-    yield Row("`gomoryhu --help`", timed("--help"))
-    one, many = ("in/0.tif", "out.tif"), ("in", "out")
-    yield Row("`gomoryhu segment`, one 512² file", timed("segment", *one, "--overwrite"))
-    yield Row(f"`gomoryhu segment`, {_BATCH} such files", timed("segment", *many, "--overwrite"))
+    for what, arguments in (
+        ("`gomoryhu --help`", "--help"),
+        ("`gomoryhu segment`, one 512² file", "segment in/0.tif out.tif --overwrite"),
+        (f"`gomoryhu segment`, {_BATCH} such files", "segment in out --overwrite"),
+    ):
+        yield Row(what, seconds(partial(command, arguments, folder)))

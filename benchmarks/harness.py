@@ -1,8 +1,11 @@
 """Timing, memory and table rows."""
 
+import subprocess
+import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,11 @@ class Row:
             beside = f"{self.peer}: {self.peer_value:.3g} {self.unit}".strip()
             if self.unit == "s":
                 beside += f" ({self.peer_value / self.value:,.1f}x)"
-        return f"| {self.what} | {f'{self.value:.3g} {self.unit}'.strip()} | {beside} |"
+        return table_line([self.what, f"{self.value:.3g} {self.unit}".strip(), beside])
+
+
+def table_line(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"
 
 
 def seconds(call: Callable[[], object], repeats: int = 3, enough: float = 3.0) -> float:
@@ -38,3 +45,9 @@ def race(what: str, ours: Callable[[], object], name: str, peer: Callable[[], ob
     """Time our call beside a peer's. A peer that takes seconds needs no warm-up."""
     theirs = seconds(peer, repeats=1)
     return Row(what, seconds(ours), "s", name, seconds(peer) if theirs < 2 else theirs)
+
+
+def command(arguments: str, folder: Path, environment: dict[str, str] | None = None) -> None:
+    """Run `gomoryhu` in a process of its own, as a shell would."""
+    line = [sys.executable, "-m", "napari_gomoryhu.cli", *arguments.split()]
+    subprocess.run(line, cwd=folder, env=environment, check=True, stdout=subprocess.DEVNULL)

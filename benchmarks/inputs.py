@@ -1,9 +1,12 @@
 """Real images that come with the package or with scikit-image, tiled up to any size."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
+import nibabel
 import numpy as np
 import skimage
+import tifffile
 
 from napari_gomoryhu.arrays import Array
 from napari_gomoryhu.io.samples import sample
@@ -33,3 +36,11 @@ def brain() -> Array:
     volume = sample("flair").pixels[..., 0]
     missing = np.maximum(np.subtract((182, 218, 182), volume.shape), 0)
     return np.pad(volume, [(n // 2, n - n // 2) for n in missing])
+
+
+def write(path: Path, image: Array) -> None:
+    """Write a compressed TIFF or a NIfTI file, by the name's ending."""
+    if path.suffix == ".tif":
+        tifffile.imwrite(path, image, compression="zlib")
+    else:
+        nibabel.Nifti1Image(image, np.eye(4)).to_filename(path)

@@ -4,14 +4,12 @@ It needs a display; `xvfb-run` will do, but then every repaint is in software.
 """
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import napari
 import numpy as np
 import psutil
-from qtpy.QtCore import QEventLoop, Qt, QTimer
 
 from napari_gomoryhu.arrays import Array
 from napari_gomoryhu.widgets import contours
@@ -19,8 +17,7 @@ from napari_gomoryhu.widgets.worker import WORKER
 
 from . import inputs
 from .harness import Row
-
-_TICK_MS = 2
+from .window import close_docks, open_widget, press, spin
 
 
 def rows(data: Path | None) -> Iterator[Row]:
@@ -36,40 +33,11 @@ def rows(data: Path | None) -> Iterator[Row]:
     viewer.close()
 
 
-def spin(until: Callable[[], object]) -> tuple[float, float]:
-    """Run the event loop until a condition holds. Return the time taken and its longest gap."""
-    loop, ticks = QEventLoop(), [time.perf_counter()]
-
-    def tick() -> None:
-        ticks.append(time.perf_counter())
-        if until():
-            loop.quit()
-
-    timer = QTimer(interval=_TICK_MS, timerType=Qt.TimerType.PreciseTimer)
-    timer.timeout.connect(tick)
-    timer.start()
-    loop.exec()
-    timer.stop()
-    return ticks[-1] - ticks[0], float(np.diff(ticks).max())
-
-
-def _open(viewer: napari.Viewer, name: str) -> Any:
-    widget = viewer.window.add_plugin_dock_widget("napari-gomoryhu", name)[1]
-    spin(widget.isVisible)
-    spin(lambda: not widget.warming)
-    return widget
-
-
-def _press(widget: Any) -> None:
-    """Press Run inside the event loop, so that its own cost counts as a stall."""
-    QTimer.singleShot(0, widget.run_button.click)
-
-
 def _segmenting(viewer: napari.Viewer, name: str, preset: str) -> Iterator[Row]:
-    widget = _open(viewer, "Segment")
+    widget = open_widget(viewer, "Segment")
     widget.form["preset"].value = preset
     spin(lambda: not widget.warming)
-    _press(widget)
+    press(widget.run_button)
     working, stall = spin(lambda: not widget.job)
     showing, adding = spin(lambda: not widget.busy)
     outlines = contours.outlines_of(viewer.layers.selection.active)
@@ -80,21 +48,20 @@ def _segmenting(viewer: napari.Viewer, name: str, preset: str) -> Iterator[Row]:
     yield Row(f"Longest stall while napari adds the layers and the dock, {name}", adding)
     yield Row(f"Longest stall while the contours are drawn, {name}", outlining)
 
-    _press(widget)
+    press(widget.run_button)
     halfway = time.perf_counter() + working / 2
     spin(lambda: time.perf_counter() > halfway)
     worker = psutil.Process(WORKER.child.process.pid)
-    _press(widget)
+    press(widget.run_button)
     yield Row(f"Cancel until the worker is gone, {name}", spin(lambda: not worker.is_running())[0])
     spin(lambda: not widget.warming)
-    for dock in list(viewer.window.dock_widgets.values()):
-        viewer.window.remove_dock_widget(dock)
+    close_docks(viewer)
     del viewer.layers[1:]
 
 
 def _scribbling(viewer: napari.Viewer, name: str, image: Array) -> Iterator[Row]:
-    widget = _open(viewer, "Scribbles")
-    _press(widget)
+    widget = open_widget(viewer, "Scribbles")
+    press(widget.run_button)
     yield Row(f"Preparing for scribbles, {name}", spin(lambda: widget.settled)[0])
     plane = (len(image) // 2,) * (image.ndim - 2)
     ranked = np.argsort(image[plane], axis=None, kind="stable")
