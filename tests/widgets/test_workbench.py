@@ -362,7 +362,7 @@ def test_saving_keeps_k_edits_and_history(bench, hand, export):
     assert "No region has a class" in bench.status.text()
 
 
-def test_picking_and_surfaces_in_3d(viewer, bench, show, use):
+def test_picking_and_surfaces_in_3d(viewer, bench, show, use, wait):
     leaf = np.zeros((20, 30, 40), int)
     leaf[4:9, 5:15, 5:15], leaf[12:18, 18:28, 25:35] = 1, 2
     viewer.add_image(np.zeros((2, 2, 2, 2)), rgb=False, visible=False)
@@ -376,6 +376,13 @@ def test_picking_and_surfaces_in_3d(viewer, bench, show, use):
     hand.click((15, 23, 30))
     assert bench.session.selection == [2]
     use("Surface")
+    hand.press("Escape")
+    assert not bench.session.stepper.steps
+    bench.session.select([2])
+    use("Surface")
+    bench.session.edits.prune(2)  # the surface is that of the moment of the click
+    wait(lambda: not bench.session.stepper.steps)
+    bench.session.edits.undo()
     (surface,) = (layer for layer in viewer.layers if isinstance(layer, Surface))
     assert_allclose(surface.extent.world, [[23, 17.5, 24.5], [35, 27.5, 34.5]])
     hand.hover((6, 10, 10))

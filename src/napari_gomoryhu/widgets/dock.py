@@ -1,10 +1,10 @@
 """The frame of every widget that runs a method: a scrolling form above Run and its progress."""
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 from napari.components import ViewerModel
 from qtpy.QtCore import QEvent, QSize, Qt, QTimer
@@ -23,14 +23,11 @@ from qtpy.QtWidgets import (
 from .canvas import guard_removals
 from .child.serve import describe
 from .forms import align_labels
+from .steps import Stepper, Steps
 from .worker import WORKER, Job
-
-Steps: TypeAlias = Iterator[None]
-"""Work in the window's thread that yields wherever the window may have a turn."""
 
 _WIDTH = 340
 _TALLEST_FORM = 170
-_STEP_MS = 15
 _STARTING = "Starting"
 _WARMING = "Getting ready. The very first time, this compiles for some seconds."
 
@@ -49,10 +46,8 @@ class RunDock(QWidget):
         self.viewer: Any = inspect.unwrap(napari_viewer)
         self.job: Job | None = None
         self.warming: Job | None = None
-        self._steps: Steps | None = None
-        self._stepper = QTimer(self)
-        self._stepper.setInterval(_STEP_MS)
-        self._stepper.timeout.connect(self._step)
+        self._stepper = Stepper(self)
+        self._stepper.ended.connect(self._show_activity)
         self._warm_soon = QTimer(self)
         self._warm_soon.setSingleShot(True)
         self._warm_soon.timeout.connect(self.warm_up)
@@ -99,7 +94,7 @@ class RunDock(QWidget):
     @property
     def busy(self) -> bool:
         """Whether a job is running, or its result is still being shown."""
-        return bool(self.job or self._steps)
+        return bool(self.job or self._stepper.steps)
 
     def make_job(self) -> Job:
         """Read the form into a job that is not started yet. Raise `ValueError` for bad input."""
@@ -115,12 +110,7 @@ class RunDock(QWidget):
 
     def then_show(self, job: Job, show: Callable[[Any], Steps]) -> None:
         """Show a job's value in steps: napari takes a tenth of a second over each new layer."""
-
-        def begin(value: Any) -> None:
-            self._steps = show(value)
-            self._stepper.start()
-
-        job.returned.connect(begin)
+        job.returned.connect(lambda value: self._stepper.start(show(value)))
 
     def run(self, make_job: Callable[[], Job] | None = None) -> None:
         """Start a job, unless one is running. What goes wrong is said below the button."""
@@ -142,7 +132,7 @@ class RunDock(QWidget):
 
     def cancel(self) -> None:
         if self.busy:
-            self._steps = None
+            self._stepper.stop()
             if self.job:
                 self.job.cancel()
                 self.warm_up()
@@ -189,7 +179,7 @@ class RunDock(QWidget):
         _call_all(self._endings)
 
     def _cancel_jobs(self) -> None:
-        self._steps = None
+        self._stepper.stop()
         for job in (self.job, self.warming):
             with suppress(RuntimeError):  # the job may have gone with the application
                 if job:
@@ -200,18 +190,6 @@ class RunDock(QWidget):
             self.cancel()
         else:
             self.run()
-
-    def _step(self) -> None:
-        steps, finished = self._steps, True
-        self._stepper.stop()  # napari may process events in the middle of a step
-        try:
-            finished = next(steps or iter(()), True) is True
-        finally:
-            if not finished:
-                self._stepper.start()
-            elif self._steps is steps:
-                self._steps = None
-                self._show_activity()
 
     def _show_progress(self, stage: str, done: float) -> None:
         self.say(stage)

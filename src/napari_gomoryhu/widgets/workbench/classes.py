@@ -110,7 +110,8 @@ class ClassesPage(QWidget):
 
     def _list(self, result: Segmentation) -> None:
         self.accept_button.setEnabled(self.suggest.isChecked())
-        classes, volumes, names = result.edits.classes, result.volumes(), self.names
+        classes, names = result.edits.classes, self.names
+        volumes = result.volumes() if classes else {}
         self.list.setRowCount(len(names))
         for row, name in enumerate(names):
             item, size = QTableWidgetItem(name), ""

@@ -274,4 +274,8 @@ class Workbench(QWidget):
             self.classes.accept()
             code = session.edits.classes.index(name) + 1
             labels = session.labels_in(class_of_leaf(session.edits.state) == code)
-        return add_surface(session, labels, self.classes.map and self.classes.map.layer)
+        if not labels:
+            raise ValueError("Select the regions first, or choose a class that has some.")
+        class_map = self.classes.map and self.classes.map.layer
+        session.stepper.start(add_surface(session, session.result.copy(), labels, class_map))
+        return "Making the surface. Esc cancels."

@@ -9,6 +9,7 @@ from qtpy.QtCore import QObject, QTimer, Signal
 from ...arrays import Bools, Floats, Ints
 from ...regions.measurements import describe
 from ...segmentation import Segmentation
+from ..steps import Stepper
 from .highlight import Highlight, Mask
 
 _QUIET_MS = 120
@@ -35,6 +36,7 @@ class Session(QObject):
         self._pinned: tuple[Mask | None, Ints] | None = None
         self._lookup: tuple[Any, int, Ints] | None = None
         self._stale = False
+        self.stepper = Stepper(self)
         self._quiet = QTimer(self)
         self._quiet.setSingleShot(True)
         self._quiet.setInterval(_QUIET_MS)
@@ -133,6 +135,7 @@ class Session(QObject):
 
     def close(self) -> None:
         self._quiet.stop()
+        self.stepper.stop()
         self.blockSignals(True)
         self.highlight.remove()
 

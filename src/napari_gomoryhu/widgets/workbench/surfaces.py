@@ -1,6 +1,8 @@
 """Regions as a Surface layer."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 
 import numpy as np
 from napari.layers import Labels, Surface
@@ -8,34 +10,57 @@ from napari.layers import Labels, Surface
 from ...arrays import Bools, Floats, Ints
 from ...regions.meshes import mesh
 from ...segmentation import Segmentation
+from ..child.serve import describe
+from ..steps import Steps
 from .companion import add_beside
 from .session import Session
 
 _BYTES_PER_VOXEL = 16
+_MESHER = ThreadPoolExecutor(1, "gomoryhu surfaces")
 
 
-def add_surface(session: Session, labels: Sequence[int], class_map: Labels | None) -> str:
-    """Add one layer with the regions in their own colours, and turn to the 3D view."""
-    if not labels:
-        raise ValueError("Select the regions first, or choose a class that has some.")
-    parts = [_mesh(session.result, session.label_of_leaf == label) for label in labels]
-    counts = [len(points) for points, _ in parts]
-    starts = np.cumsum([0, *counts])
-    data = (
-        np.concatenate([points for points, _ in parts]),
-        np.concatenate([faces + start for (_, faces), start in zip(parts, starts, strict=False)]),
-    )
-    colours = np.repeat(session.colours(np.array(labels)), counts, axis=0)
-    viewer, host = session.viewer, session.layer
-    name = f"{host.name} surface"
-    # Smooth shading leaves a surface unlit under a mirroring affine, as most brain scans have.
-    layer = add_beside(viewer, host, Surface, data, name, vertex_colors=colours, shading="flat")
+def add_surface(
+    session: Session, result: Segmentation, labels: Sequence[int], class_map: Labels | None
+) -> Steps:
+    """Add one layer with the regions in their own colours, and turn to the 3D view.
+
+    `result` is a copy of the session's, which may be edited meanwhile.
+    """
+    viewer, host, colours = session.viewer, session.layer, session.colours(np.array(labels))
+    dropped = Event()
+    meshing = _MESHER.submit(_meshes, result, labels, dropped)
+    try:
+        while not meshing.done():
+            yield
+    finally:
+        dropped.set()
+    if error := meshing.exception():
+        session.complained.emit(describe(error))
+        return
+    points, faces, counts = meshing.result()
+    remark = ""
     if isinstance(host.data, np.ndarray):  # the 3D view would compute all of a lazy layer
         for solid in (host, class_map or host):
             solid.visible = False
-        viewer.dims.ndisplay = 3
-        return f"Added {layer.name}, and hid the labels that would cover it."
-    return f"Added {layer.name}."
+        viewer.dims.ndisplay = 3  # first, or napari would prepare the surface for both views
+        remark = ", and hid the labels that would cover it"
+        yield
+    # Smooth shading leaves a surface unlit under a mirroring affine, as most brain scans have.
+    look = {"vertex_colors": np.repeat(colours, counts, axis=0), "shading": "flat"}
+    layer = add_beside(viewer, host, Surface, (points, faces), f"{host.name} surface", **look)
+    session.said.emit(f"Added {layer.name}{remark}.")
+
+
+def _meshes(
+    result: Segmentation, labels: Sequence[int], dropped: Event
+) -> tuple[Floats, Ints, list[int]]:
+    """Return the points and faces of all the regions, and how many points each has."""
+    label_of_leaf = result.edits.state.lookup(result.k)
+    parts = [_mesh(result, label_of_leaf == label) for label in labels if not dropped.is_set()]
+    counts = [len(points) for points, _ in parts]
+    starts = np.cumsum([0, *counts[:-1]])
+    faces = [faces + start for (_, faces), start in zip(parts, starts, strict=True)]
+    return np.concatenate([points for points, _ in parts]), np.concatenate(faces), counts
 
 
 def _mesh(result: Segmentation, leaves: Bools) -> tuple[Floats, Ints]:

@@ -130,6 +130,7 @@ class Tools:
 
     def _escape(self, layer: Any) -> None:
         self._forget()
+        self.session.stepper.stop()
         self.session.deselect()
         self.session.said.emit(HINTS[self.tool])
         if self._cancel_polygon:
