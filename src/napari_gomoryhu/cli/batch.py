@@ -1,5 +1,6 @@
 """Run jobs in worker processes. A job that fails, or takes its process with it, fails alone."""
 
+import gc
 import multiprocessing
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -115,3 +116,4 @@ def _serve(work: Work, pipe: Any) -> None:
             except Exception as error:
                 outcome = Outcome(describe(error), True, isinstance(error, MemoryError))
             pipe.send(outcome)
+    gc.freeze()  # or the command would wait while Numba's objects are combed at exit

@@ -27,8 +27,8 @@ def run(options: Namespace) -> int:
         from .batch import run_batch
 
         jobs = batch_jobs(options)
-        processes = _share_cores(options, len(jobs))
-        return int(run_batch(run_job, jobs, processes, options.quiet) > 0)
+        options.jobs = _share_cores(options, len(jobs))
+        return int(run_batch(run_job, jobs, options.jobs, options.quiet) > 0)
     with progress_bar(options.quiet) as progress:
         summary = run_job(single_job(options), progress)
     if not options.quiet:
@@ -53,9 +53,13 @@ def run_job(job: Job, progress: Progress) -> str:
         keywords |= {name: value for name in _TILING if (value := getattr(options, name))}
         if scan.is_lazy or options.tile or options.scheduler:
             keywords["work_dir"] = Path(f"{job.outputs[0]}.partial-tiles").absolute()
-    result = _METHODS[options.method].function(scan, progress=progress, **keywords)
 
     from ..io.exports import export
+    from ..methods.compiling import announcing_compiles, sharing_compiles
+
+    sharing = sharing_compiles(keywords.get("preset"), busy_cores=options.jobs or 1)
+    with announcing_compiles(progress) as report, sharing:
+        result = _METHODS[options.method].function(scan, progress=report, **keywords)
 
     progress("Writing", 1.0)
     for output in exports:

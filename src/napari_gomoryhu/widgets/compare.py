@@ -8,6 +8,7 @@ from napari.layers import Labels
 from qtpy.QtWidgets import QCheckBox, QGridLayout, QWidget
 
 from ..methods.comparison import CHOICES, PRESETS
+from ..methods.compiling import rehearsal_scan
 from ..methods.registry import METHODS
 from ..regions.scores import SCORES
 from ..settings.base import MethodSettings
@@ -59,7 +60,7 @@ class CompareWidget(ImageDock):
         return self.bind(job, given)
 
     def warm_up_job(self) -> Job:
-        scan = tasks.rehearsal_scan()
+        scan = rehearsal_scan()
         call = partial(tasks.compare, scan, scan.pixels[..., 0] > 99, ["otsu"])
         return Job(call, background=True)
 

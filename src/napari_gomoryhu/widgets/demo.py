@@ -2,6 +2,7 @@
 
 import os
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,19 +15,30 @@ def main() -> None:
     if not _has_display():
         write_demo(_OUTPUT)
         return
+    open_demo()
     import napari
 
-    viewer = napari.Viewer()
-    open_demo(viewer)
     napari.run()
 
 
-def open_demo(viewer: Any) -> Any:
+def open_demo(viewer: Any = None) -> Any:
     """Load the sample, press Run, and return the segment widget."""
+    from ..methods.compiling import rehearsal_scan
+    from ..settings.segment import Settings
+    from .child.tasks import run_method
+    from .worker import WORKER, Job
+
+    # The worker compiles for the seconds that napari takes to start.
+    release = WORKER.hold()
+    Job(partial(run_method, rehearsal_scan(), "segment", Settings(preset="nuclei"))).start()
+    import napari
+
+    viewer = viewer or napari.Viewer()
     viewer.open_sample(_PLUGIN, "nuclei")
     _, widget = viewer.window.add_plugin_dock_widget(_PLUGIN, "Segment")
     widget.form["preset"].value = "nuclei"
     widget.run()
+    release()
     widget.job.finished.connect(viewer.fit_to_view)  # the dock has narrowed the canvas by then
     return widget
 

@@ -14,15 +14,17 @@ from napari.components import ViewerModel
 from napari.layers import Labels, Layer
 from qtpy.QtWidgets import QApplication, QMenu, QPushButton
 
+from ..methods.compiling import rehearsal_scan
 from ..methods.registry import METHODS
 from ..segmentation import Segmentation
 from ..settings.base import MethodSettings
 from . import contours, layers, replay
 from .child import tasks
-from .dock import Steps
 from .forms import SettingsForm, folded, rows, wrapped
 from .levels import layer_data
+from .rehearsal import rehearse_display
 from .source import ImageDock, Input
+from .steps import Steps
 from .worker import Job
 
 # Up to this size, a lazy image is solved sooner than the processes for its tiles would start.
@@ -90,7 +92,7 @@ class MethodDock(ImageDock):
         return self.bind(job, given)
 
     def warm_up_job(self) -> Job:
-        scan = tasks.rehearsal_scan(3 if self.source.is_volume else 2)
+        scan = rehearsal_scan(3 if self.source.is_volume else 2)
         call = partial(tasks.run_method, scan, self.method, self.rehearsal_settings())
         return Job(call, _with_labels, background=True)
 
@@ -146,15 +148,17 @@ class MethodDock(ImageDock):
         metadata = {layers.RESULT: result} if nested else {}
         labels = self._own(given.add_labels(self.viewer, data, self.output, **metadata), given)
         yield
-        if self.outline.value and labels in self.viewer.layers:
-            self._own(contours.show_contours(self.viewer, labels), given)
-            yield
         if nested:
             from .workbench import open_workbench
 
-            yield
             open_workbench(self.viewer)
         self._conclude(given, result, labels, f"{{}} in {outcome.seconds:.2f} s.")
+        if self.outline.value:
+            yield
+            while not rehearse_display().done():
+                yield
+            if labels in self.viewer.layers:
+                self._own(contours.show_contours(self.viewer, labels), given)
 
     def _publish_preview(self, given: Input, value: tuple[tasks.Outcome, Any]) -> Steps:
         outcome, data = value

@@ -1,5 +1,6 @@
 """The worker process: it makes each call that arrives on stdin, and answers on stdout."""
 
+import gc
 import os
 import sys
 import traceback
@@ -8,6 +9,7 @@ from contextlib import suppress
 from functools import partial
 from typing import IO
 
+from ...methods.compiling import announcing_compiles
 from . import wire
 
 
@@ -16,13 +18,15 @@ def serve() -> None:
     calls, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    gc.set_threshold(100_000)  # collect between calls: importing and compiling make many objects
     sys.path[:] = wire.receive(calls)
     with suppress(EOFError, BrokenPipeError, KeyboardInterrupt):
         while calls.peek(1):
             _answer(calls, replies)
+            gc.collect(1)
 
 
-def describe(error: Exception) -> str:
+def describe(error: BaseException) -> str:
     """Put an error in one line for the user. An unforeseen one also prints its traceback."""
     if isinstance(error, ValueError | MemoryError | OSError):
         return str(error) or "There is not enough memory. Crop or downsample the image."
@@ -31,12 +35,12 @@ def describe(error: Exception) -> str:
 
 
 def _answer(calls: IO[bytes], replies: IO[bytes]) -> None:
-    def progress(stage: str, done: float) -> None:
+    def tell(stage: str, done: float) -> None:
         wire.send(replies, ("progressed", stage, float(done)))
 
     try:
         call: partial[object] = wire.receive(calls)
-        with warnings.catch_warnings(record=True) as caught:
+        with warnings.catch_warnings(record=True) as caught, announcing_compiles(tell) as progress:
             value = call(progress=progress)
         for text in {str(w.message): w for w in caught if issubclass(w.category, UserWarning)}:
             wire.send(replies, ("warned", text))

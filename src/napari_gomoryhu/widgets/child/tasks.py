@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...arrays import Floats, Ints
+from ...methods.compiling import rehearsal_scan, sharing_compiles
 from ...methods.registry import METHODS
 from ...progress import Progress, portion
 from ...scan import Scan
@@ -39,7 +40,8 @@ def run_method(
     scan = loaded(scan) if load and scan.is_lazy else scan
     function, values = METHODS[method].function, dict(settings)
     start = time.perf_counter()
-    result = function(scan, progress=portion(progress, 0, 1 + edges), **values, **options)
+    with sharing_compiles(values.get("preset"), busy_cores=2):  # the window needs one too
+        result = function(scan, progress=portion(progress, 0, 1 + edges), **values, **options)
     outcome = Outcome(result, time.perf_counter() - start)
     if not edges:
         return outcome
@@ -61,14 +63,6 @@ def compare(scan: Scan, truth: Any, methods: Sequence[str], **options: Any) -> d
 
 def division(result: Any, first: Ints, second: Ints, *, progress: Progress) -> Ints:
     return result.division(first, second)
-
-
-def rehearsal_scan(ndim: int = 2) -> Scan:
-    """Return a tiny image of noisy blobs, on which a method compiles or loads its kernels."""
-    shape = (48, 48) if ndim == 2 else (20, 20, 20)
-    waves = np.sin(np.indices(shape) / 3).prod(axis=0)
-    noise = np.random.default_rng(0).normal(0, 4, shape)
-    return Scan.of((30 + 180 * waves.clip(0) + noise).clip(0).astype(np.uint8))
 
 
 _prepared: list[Any] = []

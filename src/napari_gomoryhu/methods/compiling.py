@@ -1,0 +1,118 @@
+"""Shorten the first run after installing, which is nearly all compiling.
+
+Numba compiles on one core, but processes share what they compile through its cache on disk.
+"""
+
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from numba.core import event
+
+from ..progress import Progress
+from ..scan import Scan
+from ..threads import THREADS
+
+_CACHE_MISS = "numba:compile"
+
+
+def is_compiled(call: Callable[[], object]) -> bool:
+    """Make a call, but abandon it at the first kernel that is not in the cache."""
+    caller = threading.current_thread()
+
+    def refuse() -> None:
+        if threading.current_thread() is caller:
+            raise _NotCompiledError
+
+    try:
+        with event.install_listener(_CACHE_MISS, _Listener(refuse)):
+            call()
+    except _NotCompiledError:
+        return False
+    return True
+
+
+@contextmanager
+def announcing_compiles(progress: Progress) -> Iterator[Progress]:
+    """Pass reports on, and say so when a stage is slow because it compiles."""
+    latest = "Starting", 0.0
+
+    def report(stage: str, done: float) -> None:
+        nonlocal latest
+        latest = stage, done
+        progress(stage, done)
+
+    def announce() -> None:
+        progress(f"{latest[0]} (compiling, the first time only)", latest[1])
+
+    with event.install_listener(_CACHE_MISS, _Listener(announce)):
+        yield report
+
+
+@contextmanager
+def elsewhere(function: Callable[..., object], *arguments: str) -> Iterator[Any]:
+    """Call a module's function in a process that ends with the block. Its faults are ignored."""
+    code = f"import gc, sys; gc.disable(); from {function.__module__} import {function.__name__}"
+    # -P keeps files in the user's working folder from shadowing the libraries.
+    with subprocess.Popen(
+        [sys.executable, "-P", "-c", f"{code} as call; call(*sys.argv[1:])", *arguments],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@contextmanager
+def sharing_compiles(preset: str | None, busy_cores: int) -> Iterator[None]:
+    """Around a method: if it is a preset of `segment`, compile half of it on an idle core."""
+    if preset is None or busy_cores >= THREADS or is_compiled(_rehearse_tree):
+        yield
+    else:
+        with elsewhere(_rehearse_stages, preset):
+            _rehearse_tree()
+            yield
+
+
+def rehearsal_scan(ndim: int = 2) -> Scan:
+    """Return a tiny image of noisy blobs, on which a method compiles or loads its kernels."""
+    shape = (48, 48) if ndim == 2 else (20, 20, 20)
+    waves = np.sin(np.indices(shape) / 3).prod(axis=0)
+    noise = np.random.default_rng(0).normal(0, 4, shape)
+    return Scan.of((30 + 180 * waves.clip(0) + noise).clip(0).astype(np.uint8))
+
+
+def _rehearse_tree() -> None:
+    from ..cuts.builder import cut_tree
+
+    cut_tree(1 - np.eye(4))
+
+
+def _rehearse_stages(preset: Any) -> None:
+    from .segment import segment
+
+    # So low a threshold leaves no cut to find.
+    segment(rehearsal_scan(), preset, threshold=1e-300).labels()
+
+
+class _NotCompiledError(Exception):
+    pass
+
+
+class _Listener(event.Listener):
+    def __init__(self, call: Callable[[], None]) -> None:
+        self.call = call
+
+    def on_start(self, _: object) -> None:
+        self.call()
+
+    def on_end(self, _: object) -> None:
+        pass
