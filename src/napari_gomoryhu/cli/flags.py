@@ -5,17 +5,15 @@ from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
 from ..io.replay import flag, read_settings
-from ..settings.base import MethodSettings
+from ..settings.base import BaseSettings
 
 
-def add_settings(parser: ArgumentParser, model: type[MethodSettings], without: str = "") -> None:
+def add_settings(parser: ArgumentParser, model: type[BaseSettings]) -> None:
     group = parser.add_argument_group("settings", "Those without a default are estimated.")
     group.add_argument(
         "--settings", metavar="TOML", help="Start from a file of settings. Flags override it."
     )
     for name, field in model.model_fields.items():
-        if name == without:
-            continue
         text = field.description or ""
         if field.default is not None and field.default is not False:
             text += f" Default: {field.default}."
@@ -23,7 +21,7 @@ def add_settings(parser: ArgumentParser, model: type[MethodSettings], without: s
         group.add_argument(flag(name), default=SUPPRESS, help=text.replace("%", "%%"), **keywords)
 
 
-def chosen_settings(options: Namespace, method: str, model: type[MethodSettings]) -> MethodSettings:
+def chosen_settings(options: Namespace, method: str, model: type[BaseSettings]) -> BaseSettings:
     stored = read_settings(options.settings, method) if options.settings else {}
     given = {name: value for name, value in vars(options).items() if name in model.model_fields}
     return model.of(**(stored | given))

@@ -145,7 +145,7 @@ def _add_cluster(parser: ArgumentParser) -> None:
     text = "The features. Default: every numeric column but label, id, index, parent and cluster."
     add("--columns", nargs="+", metavar="NAME", help=text)
     add("--decimal", choices=".,", help="The decimal mark, if the table leaves it in doubt.")
-    add_settings(parser, ClusterSettings, without="slicewise")
+    add_settings(parser, ClusterSettings)
     _add_writing(parser)
 
 

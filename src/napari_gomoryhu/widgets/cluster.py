@@ -43,7 +43,7 @@ class ClusterWidget(RunDock):
         self.tree.dendrogram.placeholder = "Run to see the tree of clusters."
         self.add(
             rows([self.points, self.by, self.columns, self.form["k"]]).native,
-            folded("Settings", rows(self.form.without("k", "slicewise"))),
+            folded("Settings", rows(self.form.without("k"))),
         )
         layout: Any = self.layout()
         layout.addWidget(self.tree.dendrogram, 1)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from html import escape
 from types import UnionType
-from typing import Any, Literal, Union, get_args, get_origin
+from typing import Any, Generic, Literal, TypeVar, Union, get_args, get_origin
 
 from magicgui.widgets import CheckBox, ComboBox, Container, LineEdit, Widget
 from napari.components import ViewerModel
@@ -14,19 +14,20 @@ from qtpy.QtCore import QSize
 from qtpy.QtWidgets import QComboBox, QLabel, QWidget
 from superqt import QCollapsible
 
-from ..settings.base import MethodSettings
+from ..settings.base import BaseSettings
 
 _AUTO = "auto"
 _ROWS = "gomoryhu_rows"
+_Settings = TypeVar("_Settings", bound=BaseSettings)
 
 
-class SettingsForm:
+class SettingsForm(Generic[_Settings]):
     """One magicgui widget per field of a settings model, to be laid out in any groups.
 
     Numbers are typed as text, because a spin box rounds them and has no way to say "auto".
     """
 
-    def __init__(self, model: type[MethodSettings]) -> None:
+    def __init__(self, model: type[_Settings]) -> None:
         self.model = model
         self.fields = {name: _editor(name, field) for name, field in model.model_fields.items()}
 
@@ -36,7 +37,7 @@ class SettingsForm:
     def without(self, *names: str) -> list[Widget]:
         return [editor for name, editor in self.fields.items() if name not in names]
 
-    def settings(self) -> MethodSettings:
+    def settings(self) -> _Settings:
         """Validate what the form holds. An empty field takes its default."""
         values = {}
         for name, editor in self.fields.items():
@@ -54,7 +55,7 @@ class SettingsForm:
             message = re.sub(r"\w+(?=:)", lambda word: titles.get(word[0]) or word[0], str(error))
             raise ValueError(message) from None
 
-    def show_estimates(self, used: MethodSettings | None) -> None:
+    def show_estimates(self, used: BaseSettings | None) -> None:
         """Show, in each field left on "auto", the value that a run settled on."""
         for name, editor in self.fields.items():
             if self.model.model_fields[name].default is None:
