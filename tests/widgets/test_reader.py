@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import napari_gomoryhu as gh
 from napari_gomoryhu.scan import Geometry
 from napari_gomoryhu.widgets.layers import RESULT, placement, scan_of
+from napari_gomoryhu.widgets.reader import left_unread
 from napari_gomoryhu.widgets.source import Input
 
 PLUGIN = "napari-gomoryhu"
@@ -120,6 +121,22 @@ def test_ordinary_tiffs_open_as_they_do_without_the_plugin(model, tmp_path, shap
     ours, theirs = (model.open(paths, stack=stack, plugin=name)[0] for name in (PLUGIN, "napari"))
     assert_array_equal(ours.data, theirs.data)
     assert (type(ours), ours.rgb, ours.ndim) == (type(theirs), theirs.rgb, theirs.ndim)
+
+
+def test_only_geometry_that_was_lost_on_opening_is_pointed_out(model, tmp_path):
+    stack = imagej(tmp_path / "a.tif", noise(5, 6, 7), "ZYX")
+    tifffile.imwrite(
+        movie := tmp_path / "b.tif", noise(5, 6, 7), imagej=True, metadata={"axes": "TYX"}
+    )
+    assert not left_unread(model.open(stack, plugin=PLUGIN)[0], "ZYX")
+    (bare,), (frames,) = model.open(stack), model.open(movie)
+    assert "voxel size in a.tif" in left_unread(bare, "ZYX")[0]
+    assert "time axis in b.tif" in left_unread(frames, "ZYX")[0]
+    bare.scale = SPACING
+    assert not left_unread(bare, "ZYX")
+    assert not left_unread(frames, "TYX")
+    movie.unlink()
+    assert not left_unread(frames, "ZYX")
 
 
 def test_further_series_are_offered_as_hidden_layers(model, tmp_path):

@@ -1,6 +1,7 @@
 """Open NIfTI, calibrated TIFF, OME-Zarr and saved results, each in its place in the world."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -8,6 +9,7 @@ from typing import Any, TypeAlias
 import napari
 import npe2
 import numpy as np
+from napari.layers import Layer
 from napari.utils.notifications import show_info
 from qtpy.QtCore import QTimer
 from scipy.linalg import block_diag
@@ -15,12 +17,12 @@ from scipy.linalg import block_diag
 from ..io.formats import FORMATS, format_of
 from ..io.formats.stored import UNNAMED, Stored
 from ..io.formats.units import METRES, short_unit
-from ..io.images import as_scan, read_stored
+from ..io.images import as_scan, read, read_stored
 from ..io.kinds import RESULT_SUFFIX
 from ..io.orientation import is_anatomical, upright, upright_result, view_transform
 from ..io.paths import UnclearFileError, stem_of, suffix_of
 from ..io.results import has_image, load
-from ..scan import Scan
+from ..scan import Geometry, Scan
 from .layers import GEOMETRY, RESULT
 from .levels import layer_data
 
@@ -40,14 +42,28 @@ def image_layer(scan: Scan, name: str) -> LayerData:
     return _image_as_it_lies(upright(scan), name)
 
 
+def left_unread(layer: Layer, axes: str) -> list[str]:
+    """Say so if napari's own reader dropped a TIFF's voxel size or time axis, and no one set it."""
+    path = layer.source.path or ""
+    untouched = GEOMETRY not in layer.metadata and set(layer.scale) == {1}
+    if untouched and FORMATS.get(suffix_of(path)) == "tiff":
+        with suppress(ValueError, OSError):
+            geometry = read(path, series=0, lazy=True).geometry
+            timed = "T" in geometry.axes and "T" not in axes
+            if lost := "voxel size" * _is_calibrated(geometry) or "time axis" * timed:
+                advice = "Open it by File > Open with Plugin, and choose Gomory-Hu."
+                return [f"The {lost} in {Path(path).name} was not read. {advice}"]
+    return []
+
+
 def _read_layers(path: str | list[str]) -> list[Any]:
     paths = [path] if isinstance(path, str | Path) else path
     kind = FORMATS.get(suffix_of(paths[0]))
     ordinary_tiff = kind == "tiff" and (len(paths) > 1 or not _adds_to_napari(paths[0]))
     if ordinary_tiff or (Path(paths[0]).is_dir() and not _is_ome_zarr(paths[0])):
         return npe2.read(list(map(str, paths)), stack=len(paths) > 1, plugin_name="napari")
-    read = _result_layers if suffix_of(paths[0]) == RESULT_SUFFIX else _file_layers
-    return [layer for each in paths for layer in read(each)]
+    layers_of = _result_layers if suffix_of(paths[0]) == RESULT_SUFFIX else _file_layers
+    return [layer for each in paths for layer in layers_of(each)]
 
 
 def _adds_to_napari(path: str) -> bool:
@@ -60,9 +76,12 @@ def _adds_to_napari(path: str) -> bool:
     except UnclearFileError:
         return False
     geometry = scan.geometry
-    calibrated = geometry.unit is not None or set(geometry.spacing) != {1}
     named = "T" in geometry.axes or "C" in geometry.source["axes"][:-1]
-    return calibrated or named or stored.series_count > 1 or _holds_labels(scan)
+    return _is_calibrated(geometry) or named or stored.series_count > 1 or _holds_labels(scan)
+
+
+def _is_calibrated(geometry: Geometry) -> bool:
+    return geometry.unit is not None or set(geometry.spacing) != {1}
 
 
 def _is_ome_zarr(path: str) -> bool:

@@ -13,6 +13,7 @@ from ..scan import Scan, stepped_axes
 from . import layers
 from .dock import RunDock
 from .forms import Choice, folded, layer_choice, rows, wrapped
+from .reader import left_unread
 from .rehearsal import rehearse_display
 from .worker import Job
 
@@ -215,6 +216,7 @@ class ImageDock(RunDock):
 
     def bind(self, job: Job, given: Input) -> Job:
         self._bound = given.layer.unique_id
+        self.note(*left_unread(given.layer, given.axes))
         return job
 
     def _layer_removed(self, event: Any) -> None:
