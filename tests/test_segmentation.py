@@ -113,3 +113,23 @@ def test_dividing_follows_an_edge_or_else_runs_midway(shape):
         assert_array_equal(result.labels(), 1 + (columns >= border))
     with pytest.raises(ValueError, match="one region"):
         result.divide(first, second)
+
+
+@pytest.mark.parametrize("axes", ["ZYX", "TYX", "XYT"])
+def test_a_broad_painting_is_measured_as_its_pixels_are(axes):
+    rng, shape = np.random.default_rng(0), (3, 4, 5)
+    image, leaf = rng.random(shape), 1 + np.indices(shape)[axes.find("T")]
+    result = build(leaf, [0] * (leaf.max() + 1), image, axes=axes)
+    mask = rng.random(shape) < 0.8
+    label = result.edits.paint(mask)
+    table = result.measure()
+    row = table["label"] == label
+    assert table["pixels"][row] == mask.sum()
+    assert_allclose(table["intensity"][row], image[mask].mean())
+    centre = [table[f"centroid_{axis}"][row][0] for axis in axes.lower()]
+    assert_allclose(centre, np.argwhere(mask).mean(axis=0))
+    if "T" in axes:
+        pieces = result.pieces()
+        own = result.lookup()[pieces.leaf] == label
+        by_time = np.bincount(np.argwhere(mask)[:, axes.index("T")])
+        assert_array_equal(np.bincount(pieces.time[own], pieces.table.size[own]), by_time)

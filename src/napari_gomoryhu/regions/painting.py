@@ -17,15 +17,17 @@ def flat_pixels(where: Any, shape: Sequence[int]) -> Ints:
         return np.flatnonzero(points)
     if points.dtype.kind not in "iuf" or points.ndim > 2 or points.shape[-1:] != (len(shape),):
         raise ValueError(f"Give points of {len(shape)} coordinates each, in pixels, or a mask.")
-    points = np.floor(np.atleast_2d(points) + 0.5)
-    outside = ~np.all((points >= 0) & (points < shape), axis=1)
-    if outside.any():
+    points = np.atleast_2d(np.floor(points + 0.5) if points.dtype.kind == "f" else points)
+    inside = [(column >= 0) & (column < n) for column, n in zip(points.T, shape, strict=True)]
+    if (outside := ~np.logical_and.reduce(inside)).any():
         raise ValueError(f"The point {points[outside][0].tolist()} is outside shape {shape}.")
-    return np.ravel_multi_index(tuple(points.astype(np.int64).T), shape)
+    return np.ravel_multi_index(tuple(points.astype(np.int64, copy=False).T), shape)
 
 
 def read_pixels(image: Any, pixels: Ints, shape: Sequence[int]) -> Array:
     """Read flat pixels of an image, or just the chunks that hold them if it is lazy."""
+    if isinstance(image, np.ndarray) and image.flags.c_contiguous:
+        return image.reshape(-1, *image.shape[len(shape) :]).take(pixels, axis=0)
     index = np.unravel_index(pixels, shape)
     if isinstance(image, np.ndarray):
         return image[index]
@@ -37,8 +39,10 @@ def read_pixels(image: Any, pixels: Ints, shape: Sequence[int]) -> Array:
 def latest(strokes: Sequence[Ints]) -> Ints:
     """Combine rows of pixel and leaf into one row per pixel, in order. Later strokes win."""
     marks = np.concatenate([np.zeros((0, 2), np.int64), *strokes])
-    marks = marks[np.argsort(marks[:, 0], kind="stable")]
-    return marks[np.diff(marks[:, 0], append=-1) != 0]
+    if np.all(marks[1:, 0] > marks[:-1, 0]):
+        return marks
+    order = np.argsort(marks[:, 0], kind="stable")
+    return marks.take(order[np.diff(marks[:, 0].take(order), append=-1) != 0], axis=0)
 
 
 def thinned(
