@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from napari_gomoryhu.methods.registry import METHODS
-from napari_gomoryhu.settings.base import MethodSettings
+from napari_gomoryhu.settings.base import BaseSettings, MethodSettings
 from napari_gomoryhu.settings.cluster import ClusterSettings
 from napari_gomoryhu.settings.seeded import SeededSettings
 
@@ -27,7 +27,7 @@ def page() -> str:
     return "\n".join([_INTRODUCTION, *(_section(*item) for item in models.items())])
 
 
-def _section(function: str, model: type[MethodSettings]) -> str:
+def _section(function: str, model: type[BaseSettings]) -> str:
     lines = [f"## `{function}`", "", "| Setting | Default | Meaning |", "| --- | --- | --- |"]
     for name, field in model.model_fields.items():
         if name not in MethodSettings.model_fields:
@@ -40,4 +40,4 @@ def _shown(default: Any) -> str:
 
 
 if __name__ == "__main__":
-    PAGE.write_text(page(), "utf-8")
+    PAGE.write_text(page(), "utf-8", newline="\n")

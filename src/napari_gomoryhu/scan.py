@@ -203,6 +203,11 @@ class Scan:
     def is_lazy(self) -> bool:
         return not isinstance(self.pixels, np.ndarray)
 
+    def cropped(self, window: tuple[slice, ...]) -> "Scan":
+        """View a window of the pixels and the maps. The geometry is not moved with it."""
+        maps = {name: values[window] for name, values in self.maps.items()}
+        return replace(self, pixels=self.pixels[window], maps=maps)
+
     def transposed(self, order: Sequence[int]) -> "Scan":
         """View the scan with its axes in another order. They keep their letters."""
         axes = "".join(self.geometry.axes[axis] for axis in order)

@@ -21,7 +21,7 @@ from .regions.measurements import Pieces, region_columns
 from .regions.painting import flat_pixels, overlay, overlay_window, plane_window, thinned
 from .regions.table import RegionTable
 from .scan import Scan
-from .settings.base import MethodSettings
+from .settings.base import BaseSettings
 
 if TYPE_CHECKING:
     from .regions.contours import Polygon
@@ -47,7 +47,7 @@ class Partitions:
         The Gomory-Hu tree on the nodes, for methods that build one. It shares `node`.
     """
 
-    settings: MethodSettings
+    settings: BaseSettings
     node: Any
     leaf_of_node: Ints
     hierarchy: Hierarchy

@@ -8,8 +8,8 @@ import numpy as np
 
 from ..arrays import Floats
 from ..regions.lookup import packed
+from ..regions.packing import pack, unpack
 from ..regions.painting import latest
-from ..regions.steps import pack, unpack
 from ..scan import Geometry, Scan
 from ..segmentation import Segmentation
 

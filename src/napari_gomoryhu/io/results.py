@@ -1,7 +1,6 @@
 """Save and load a whole `Segmentation`, in one versioned file that holds no pickle."""
 
 import json
-import math
 from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
@@ -9,20 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, Ints
-from ..cuts.tree import CutTree
-from ..graphs.forest import components
+from ..arrays import Array
 from ..methods.registry import METHODS
-from ..regions.hierarchy import Hierarchy
 from ..regions.table import RegionTable
 from ..scan import Geometry, Scan
 from ..segmentation import Segmentation
-from ..settings.base import MethodSettings
+from ..settings.base import BaseSettings
 from ..settings.cluster import ClusterSettings
 from .archive import KIND, SAVED, Archive, grid_bytes
 from .formats.stored import stays_on_disk
 from .kinds import RESULT_SUFFIX
 from .manifest import FORMAT, VERSION, Manifest
+from .members import check_nodes, read_hierarchy, read_leaves, read_table, read_tree, require
 from .paths import PathLike, UnclearFileError, reading, require_suffix, writing
 
 _TREE = ("arcs", "flows", "threshold")
@@ -116,7 +113,7 @@ def _without_folders(source: Any) -> dict[str, Any]:
 
 def _read_manifest(archive: Archive) -> Manifest:
     stated = archive.read_manifest()
-    _require(stated["format"] == FORMAT, "format")
+    require(stated["format"] == FORMAT, "format")
     if stated["version"] != VERSION:
         raise UnclearFileError(
             f"It has format version {stated['version']!r}, and this release reads {VERSION}. "
@@ -126,19 +123,17 @@ def _read_manifest(archive: Archive) -> Manifest:
 
 
 def _read_result(archive: Archive, manifest: Manifest, lazy: bool | None) -> Segmentation:
-    """Check every index on the way: compiled kernels trust them."""
-    hierarchy = _read_hierarchy(archive, manifest.default_k)
-    leaf_of_node = _indices(archive, "leaf_of_node", (-1,), hierarchy.max_k)
-    _require(leaf_of_node[-1] == 0, "leaf_of_node")
+    hierarchy = read_hierarchy(archive, manifest.default_k)
+    leaf_of_node = read_leaves(archive, hierarchy.max_k)
     nodes = len(leaf_of_node) - 1
-    table = _read_table(archive, hierarchy.max_k + 1, manifest.node.shape)
+    table = read_table(archive, hierarchy.max_k + 1, manifest.node.shape)
 
     grids = filter(None, [manifest.node, manifest.image, *manifest.maps.values()])
     lazy = manifest.image is None or stays_on_disk(sum(map(grid_bytes, grids)), lazy)
-    node = archive.read_grid("node", manifest.node, lazy, partial(_check_nodes, nodes))
+    node = archive.read_grid("node", manifest.node, lazy, partial(check_nodes, nodes))
     if manifest.image:
         pixels = archive.read_grid("image", manifest.image, lazy)
-        _require(pixels.shape[-1] == table.intensity.shape[1] > 0, "image")
+        require(pixels.shape[-1] == table.intensity.shape[1] > 0, "image")
     else:
         pixels = _absent_image(node, table.intensity.shape[1])
     maps = {n: archive.read_grid(f"maps/{n}", x, lazy) for n, x in manifest.maps.items()}
@@ -146,7 +141,7 @@ def _read_result(archive: Archive, manifest: Manifest, lazy: bool | None) -> Seg
     geometry = Geometry(manifest.axes, tuple(manifest.spacing), manifest.unit, source)
 
     settings = _settings_of(manifest.method).of(**manifest.settings)
-    tree = _read_tree(archive, node, nodes) if manifest.has_tree else None
+    tree = read_tree(archive, node, nodes) if manifest.has_tree else None
     scan = Scan(pixels, geometry, maps)
     result = Segmentation(
         settings, node, leaf_of_node, hierarchy, table, tree, scan=scan, method=manifest.method
@@ -155,43 +150,10 @@ def _read_result(archive: Archive, manifest: Manifest, lazy: bool | None) -> Seg
     return result
 
 
-def _settings_of(method: str) -> type[MethodSettings]:
+def _settings_of(method: str) -> type[BaseSettings]:
     if method == "cluster":
         return ClusterSettings
     return METHODS[method].settings
-
-
-def _read_hierarchy(archive: Archive, default_k: int) -> Hierarchy:
-    parent = _indices(archive, "hierarchy/parent", (-1,), np.iinfo(np.int32).max)
-    lower = np.all(parent[1:] < np.arange(1, len(parent)))
-    _require(parent[0] == 0 and lower and default_k < len(parent), "hierarchy/parent")
-    flow, height = (_reals(archive, f"hierarchy/{n}", parent.shape) for n in ("flow", "height"))
-    rising = height[0] >= 0 and np.all(height[1:] >= height[:-1]) and np.isfinite(height[-1])
-    _require(rising, "hierarchy/height")
-    return Hierarchy(parent, flow, height, default_k)
-
-
-def _read_table(archive: Archive, rows: int, shape: tuple[int, ...]) -> RegionTable:
-    size = _shaped(archive, "table/size", (rows,), "iu").astype(np.int64)
-    _require(np.all((size >= 0) & (size <= math.prod(shape))), "table/size")
-    position = _reals(archive, "table/position", (rows, len(shape)))
-    intensity, features = (
-        _reals(archive, f"table/{name}", (rows, -1)) for name in ("intensity", "features")
-    )
-    low, high = (
-        _indices(archive, f"table/{name}", position.shape, np.iinfo(np.int32).max)
-        for name in ("low", "high")
-    )
-    _require(np.all(((low < high) & (high <= shape))[1:][size[1:] > 0]), "table/high")
-    return RegionTable(size, position, intensity, features, low, high)
-
-
-def _read_tree(archive: Archive, node: Any, nodes: int) -> CutTree:
-    arcs = _indices(archive, "tree/arcs", (max(nodes - 1, 0), 2), nodes - 1)
-    _require(components(len(arcs) + 1, arcs)[1] == 1, "tree/arcs")
-    flows = _reals(archive, "tree/flows", (len(arcs),))
-    _require(np.all(flows >= 0) and np.all(flows[1:] >= flows[:-1]), "tree/flows")
-    return CutTree(node, arcs, flows, float(_reals(archive, "tree/threshold", ())))
 
 
 def _absent_image(node: Any, channels: int) -> Any:
@@ -205,30 +167,3 @@ def _absent_image(node: Any, channels: int) -> Any:
 
 def _refuse() -> Array:
     raise ValueError("The image was too large to be saved with this result. Pass it to load.")
-
-
-def _check_nodes(nodes: int, chunk: Ints) -> None:
-    _require(chunk.min(initial=0) >= -1 and chunk.max(initial=-1) < nodes, "node")
-
-
-def _shaped(archive: Archive, name: str, shape: tuple[int, ...], kinds: str) -> Array:
-    """Read an array of the given shape, where -1 is any length."""
-    values = archive.read(name)
-    _require(values.dtype.kind in kinds and values.ndim == len(shape), name)
-    _require(all(want in (-1, have) for want, have in zip(shape, values.shape, strict=True)), name)
-    return values
-
-
-def _reals(archive: Archive, name: str, shape: tuple[int, ...]) -> Array:
-    return _shaped(archive, name, shape, "fiu").astype(np.float64)
-
-
-def _indices(archive: Archive, name: str, shape: tuple[int, ...], top: int) -> Ints:
-    values = _shaped(archive, name, shape, "iu")
-    _require(np.all((values >= 0) & (values <= top)), name)
-    return values.astype(np.int32)
-
-
-def _require(sound: object, name: str) -> None:
-    if not sound:
-        raise ValueError(f"{name} does not agree with the rest")

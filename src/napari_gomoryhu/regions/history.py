@@ -8,7 +8,8 @@ import numpy as np
 
 from ..arrays import Array
 from .hierarchy import Hierarchy
-from .steps import State, Step, integers, pack, require, unpack
+from .packing import integers, pack, require, unpack
+from .steps import State, Step
 
 
 class Watcher(Protocol):

@@ -6,13 +6,13 @@ lowest leaf, as it does without edits. Painted pixels are handed to a leaf, and 
 from nothing is a new leaf past those of the hierarchy.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Array, Ints, kernel
+from ..arrays import Ints, kernel
 from .hierarchy import Hierarchy
 
 ZONE, WHOLE, PRUNED, CLASS, NUMBER = range(5)
@@ -94,64 +94,3 @@ def _find_heads(by_zone: Ints, zone: Ints, plain: Ints, latest: Ints, head: Ints
         if first < 0 or zone[first] != zone[leaf]:
             first = latest[plain[leaf]] = leaf
         head[leaf] = first
-
-
-def pack(steps: Sequence[Step]) -> dict[str, Array]:
-    """Turn steps into a few plain arrays. Class names only ever grow, so the last list serves."""
-    header = [(ACTIONS.index(s.action), len(s.leaves), len(s.marks), len(s.classes)) for s in steps]
-    return {
-        "steps": np.array(header, np.int64).reshape(-1, 4),
-        "leaves": np.concatenate([np.zeros(0, np.int64), *(s.leaves for s in steps)]),
-        "rows": np.concatenate([np.zeros((0, NUMBER + 1), np.int32), *(s.rows for s in steps)]),
-        "marks": np.concatenate([np.zeros((0, 2), np.int64), *(s.marks for s in steps)]),
-        "classes": np.array(steps[-1].classes if steps else (), str),
-    }
-
-
-def unpack(arrays: Mapping[str, Array], max_k: int, pixels: int) -> list[Step]:
-    """Rebuild packed steps, checking that they fit a result with so many leaves and pixels."""
-    header = integers(arrays, "steps", (-1, 4))
-    require(np.all(header >= 0) and np.all(header[:, 0] < len(ACTIONS)), "steps")
-    leaves = integers(arrays, "leaves", (sum(header[:, 1].tolist()),))
-    rows = integers(arrays, "rows", (len(leaves), NUMBER + 1))
-    marks = integers(arrays, "marks", (sum(header[:, 2].tolist()), 2))
-    names = np.asarray(arrays.get("classes"))
-    require(names.ndim == 1 and names.dtype.kind == "U", "classes")
-    require(np.all(np.diff(np.r_[0, header[:, 3], len(names)]) >= 0), "classes")
-    require(np.all((rows >= 0) & (rows <= MAX_LABEL)), "rows")
-
-    steps, count, row, mark = [], max_k + 1, 0, 0
-    for action, changed, marked, classes in header.tolist():
-        step = Step(
-            ACTIONS[action],
-            leaves[row : row + changed],
-            rows[row : row + changed].astype(np.int32),
-            tuple(names[:classes].tolist()),
-            marks[mark : mark + marked],
-        )
-        count += int(np.count_nonzero(step.leaves >= count))
-        require(_ascending(np.r_[0, step.leaves, count]), "leaves")
-        require(np.all(step.rows[:, CLASS] <= classes) and step.rows[:, NUMBER].all(), "rows")
-        limits = (pixels if step.action == "paint" else 2, count)
-        require(np.all((step.marks >= 0) & (step.marks < limits)), "marks")
-        require(step.action != "paint" or _ascending(step.marks[:, 0]), "marks")
-        steps.append(step)
-        row, mark = row + changed, mark + marked
-    return steps
-
-
-def _ascending(values: Ints) -> bool:
-    return len(values) > 0 and bool(np.all(values[1:] > values[:-1]))
-
-
-def integers(arrays: Mapping[str, Array], name: str, shape: tuple[int, ...]) -> Ints:
-    """Return a saved integer array of the given shape, where -1 is any length."""
-    values = np.asarray(arrays.get(name))
-    require(values.dtype.kind in "iu" and values.ndim == len(shape), name)
-    require(all(want in (-1, have) for want, have in zip(shape, values.shape, strict=True)), name)
-    return values.astype(np.int64)
-
-
-def require(sound: object, name: str) -> None:
-    if not sound:
-        raise ValueError(f"The saved edits are damaged or belong to another result (see {name}).")
