@@ -70,6 +70,7 @@ def test_nifti_without_codes_keeps_its_implied_affine(tmp_path):
 @pytest.mark.parametrize("shape", [(1100, 600), (5, 30, 520), (2, 3, 1, 40)])
 @pytest.mark.parametrize("room", [2**27, 20_000])
 def test_lazy_labels_are_streamed(tmp_path, monkeypatch, suffix, shape, room):
+    monkeypatch.setattr("napari_gomoryhu.io.formats.tiff._PLANE_BYTES", room)
     monkeypatch.setattr("napari_gomoryhu.io.formats.stored._SLAB_BYTES", room)
     monkeypatch.setattr("napari_gomoryhu.io.formats.stored.available_memory", lambda: room)
     labels, axes = noise(*shape, dtype=np.uint16), "TZYX"[-len(shape) :]
@@ -89,6 +90,16 @@ def test_lazy_result_is_computed_once_and_in_the_least_dtype(tmp_path, suffix):
     written = np.asarray(gh.read(path).pixels[..., 0])
     assert (len(reads), written.dtype) == (1, np.uint8)
     assert_array_equal(written.T if suffix == "nii" else written, expected)
+
+
+def test_lazy_labels_make_the_same_tiff_which_imagej_can_open(tmp_path):
+    labels, geometry = noise(5, 6, 7), Geometry("ZYX", SPACING, "um")
+    gh.write_labels(tmp_path / "a.tif", labels, geometry)
+    gh.write_labels(tmp_path / "b.tif", da.from_array(labels, 3), geometry)
+    assert (tmp_path / "a.tif").read_bytes() == (tmp_path / "b.tif").read_bytes()
+    with tifffile.TiffFile(tmp_path / "b.tif") as tiff:
+        assert tiff.is_imagej
+        assert not tiff.pages.first.is_tiled
 
 
 def test_too_low_a_bound_never_wraps_labels(tmp_path):

@@ -27,7 +27,7 @@ _ALPHA = (tifffile.EXTRASAMPLE.ASSOCALPHA, tifffile.EXTRASAMPLE.UNASSALPHA)
 _CLASSIC_BYTES = 2**32 - 2**28
 _FIRST_PRIVATE_TAG = 2**15
 _LABELS_MARK = "napari-gomoryhu labels"
-_TILE = 512
+_TILE, _PLANE_BYTES = 512, 2**27
 
 
 def read(path: Path, series: int, lazy: bool | None) -> Stored:
@@ -67,19 +67,21 @@ def write(path: Path, labels: Any, geometry: Geometry) -> None:
     axes = "".join(axis for axis in "TZYX" if axis in geometry.axes + "YX")
     labels = arranged(labels, geometry.axes, axes)
     steps = dict.fromkeys("YX", 1.0) | dict(zip(geometry.axes, geometry.spacing, strict=True))
-    big, streamed = labels.nbytes > _CLASSIC_BYTES, not isinstance(labels, np.ndarray)
+    big, lazy = labels.nbytes > _CLASSIC_BYTES, not isinstance(labels, np.ndarray)
+    # ImageJ cannot read tiles, so they are only for planes that are too large to compute at once.
+    tiled = lazy and labels.itemsize * math.prod(labels.shape[-2:]) > _PLANE_BYTES
     named_ome = path.stem.lower().endswith(".ome")
     # ImageJ's format has no 32-bit integers, and holds the pixel size as a ratio of two.
     fits = labels.itemsize <= 2 and all(1e-5 < steps[axis] < 1e5 for axis in "YX")
-    ome = big or streamed or named_ome or not fits or bool(geometry.source.get("ome"))
+    ome = big or tiled or named_ome or not fits or bool(geometry.source.get("ome"))
     options = (_ome_options if ome else _imagej_options)(steps, short_unit(geometry.unit))
     options["metadata"]["axes"] = axes
     with tifffile.TiffWriter(path, bigtiff=big, ome=ome, imagej=not ome) as tiff:
         tiff.write(
-            _tiles(labels) if streamed else labels,
+            _tiles(labels) if tiled else map(np.asarray, _planes(labels)),
             shape=labels.shape,
             dtype=labels.dtype,
-            tile=(_TILE, _TILE) if streamed else None,
+            tile=(_TILE, _TILE) if tiled else None,
             photometric="minisblack",
             software=_LABELS_MARK,
             compression="zlib",
@@ -202,18 +204,23 @@ def _ome_options(steps: dict[str, float], unit: str | None) -> dict[str, Any]:
     return {"metadata": metadata, "resolution": dots, "resolutionunit": "CENTIMETER"}
 
 
-def _tiles(labels: Any) -> Iterator[Array]:
-    """Yield the tiles of each plane in turn, computing as many at once as memory allows."""
+def _planes(labels: Any) -> Iterator[Any]:
+    """Yield each plane in turn, computing as many at once as memory allows. One may stay lazy."""
     if labels.ndim == 2:
-        band = _TILE * math.ceil(slab_starts(labels).step / _TILE)
-        for top in range(0, len(labels), band):
-            rows = np.asarray(labels[top : top + band])
-            for y in range(0, len(rows), _TILE):
-                for x in range(0, rows.shape[1], _TILE):
-                    yield rows[y : y + _TILE, x : x + _TILE]
+        yield labels
         return
     starts = slab_starts(labels)
     for start in starts:
         slab = labels[start : start + starts.step]
         for part in slab if starts.step == 1 else np.asarray(slab):
-            yield from _tiles(part)
+            yield from _planes(part)
+
+
+def _tiles(labels: Any) -> Iterator[Array]:
+    for plane in _planes(labels):
+        band = _TILE * math.ceil(slab_starts(plane).step / _TILE)
+        for top in range(0, len(plane), band):
+            rows = np.asarray(plane[top : top + band])
+            for y in range(0, len(rows), _TILE):
+                for x in range(0, rows.shape[1], _TILE):
+                    yield rows[y : y + _TILE, x : x + _TILE]
