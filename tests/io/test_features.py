@@ -43,6 +43,11 @@ def test_first_row_of_numbers_is_data_unless_it_counts_the_columns(read, head):
     assert read(head + "5,6\n7,8\n").points.tolist() == [[5, 6], [7, 8]]
 
 
+def test_a_table_from_pandas_keeps_its_infinities_and_loses_its_index(read):
+    table = read("Unnamed: 0,ratio\n0,inf\n1,-inf\n2,0.5\n")
+    assert table.points.tolist() == [[np.inf], [-np.inf], [0.5]]
+
+
 def test_doubts_can_be_settled(read):
     assert read("a;b\n1,234;5\n", decimal=",").points.tolist() == [[1.234, 5]]
     assert read("a;b\n1,234;5\n", decimal=".").points.tolist() == [[1234, 5]]
@@ -57,6 +62,8 @@ def test_doubts_can_be_settled(read):
         ("a;b\n1,234;5\n", "line 2: is the mark in 1,234 decimal"),
         ("name,400,410\nx,5,6\n", "line 1 could be the header"),
         (PLAIN.replace("0.25", "#DIV/0!"), "line 3: '#DIV/0!' in column 'area'"),
+        ("a,b\n1,(3)\n2,4-\n3,5\n", r"line 2: '\(3\)' in column 'b'"),
+        ("a,b\num,um\n1,2\n3,4\n", "line 2 looks like units"),
         (PLAIN + "4,d,1,2,3\n", "line 5 has 5 cells, not 4"),
         (PLAIN + ",Total,1211.75,1\n", "line 5: 'Total' looks like a summary"),
     ],

@@ -17,9 +17,10 @@ from charset_normalizer import from_bytes
 from ..arrays import Floats
 from .paths import PathLike, reading
 
-_IDENTIFIERS = ("", "label", "id", "index", "parent", "cluster")
+_IDENTIFIERS = ("", "unnamed: 0", "label", "id", "index", "parent", "cluster")
 _SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
 _MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none")
+_INFINITE = ("inf", "infinity")
 # A number by its decimal mark. The other mark, a space or an apostrophe may group thousands.
 _NUMBER = {
     mark: re.compile(
@@ -106,6 +107,8 @@ def _number(cell: str, mark: str) -> Any:
     """Return a cell as a number, as NaN if it is missing, or else as it is."""
     if cell.lower() in _MISSING:
         return math.nan
+    if cell.lower().removeprefix("-") in _INFINITE:
+        return float(cell)
     if not _NUMBER[mark].fullmatch(cell):
         return cell
     plain = re.sub(rf"[^-+\deE{mark}]", "", cell.replace("\u2212", "-")).replace(",", ".")
@@ -119,12 +122,15 @@ def _features(rows: Sequence[_Row], columns: Sequence[str] | None, mark: str) ->
         chosen = [
             index
             for index, name in enumerate(header)
-            if name.lower() not in _IDENTIFIERS and _is_numeric([row[index] for row in values])
+            if name.lower() not in _IDENTIFIERS
+            and _is_numeric([row[index] for row in values], mark)
         ]
     else:
         chosen = [_column(header, name) for name in columns]
     if not chosen:
         raise ValueError("it has no column of numbers.")
+    if all(isinstance(values[0][index], str) for index in chosen) and len(chosen) > 1:
+        raise ValueError(f"line {body[0].line} looks like units or a second header. Remove it.")
     for (line, _), row in zip(body, values, strict=True):
         for index in chosen:
             if isinstance(row[index], str):
@@ -194,10 +200,14 @@ def _is_header(row: _Row, columns: Sequence[str], mark: str) -> bool:
     return False
 
 
-def _is_numeric(values: Sequence[Any]) -> bool:
-    """A column of mostly numbers is meant as numbers, so that a typing error is reported."""
-    texts = sum(isinstance(value, str) for value in values)
-    return sum(not isinstance(value, str) and value == value for value in values) > texts
+def _is_numeric(values: Sequence[Any], mark: str) -> bool:
+    """A column of mostly numbers is meant as numbers, so that a typing error is reported.
+
+    So is one with (3), 3- or 3%, which would otherwise be passed over.
+    """
+    bare = [_number(x.strip("()%- "), mark) if isinstance(x, str) else x for x in values]
+    texts = sum(isinstance(value, str) for value in bare)
+    return sum(not isinstance(value, str) and value == value for value in bare) > texts
 
 
 def _is_faithful(cell: str, value: Any) -> bool:
