@@ -19,6 +19,7 @@ Report: TypeAlias = Callable[[float, Any], None]
 
 _BYTES_PER_WORKER = 2 * 10**9
 _ATTEMPTS = 3
+_ONE_THREAD = {"OMP_NUM_THREADS": "1", "NUMBA_NUM_THREADS": "1"}
 _KEPT_DYING = (
     "A worker process died again and again, most likely for lack of memory. "
     "Use fewer workers or smaller tiles."
@@ -111,7 +112,7 @@ class Workers:
     def _processes(self) -> Any:
         # Unlike the standard pool, loky needs no main guard in the user's script.
         self._pool = self._pool or loky.ProcessPoolExecutor(
-            self._count, initializer=_end_with, initargs=[os.getpid()], env={"OMP_NUM_THREADS": "1"}
+            self._count, initializer=_end_with, initargs=[os.getpid()], env=_ONE_THREAD
         )
         return self._pool
 
