@@ -13,6 +13,7 @@ jobs:
   test:
     name: ${{ matrix.os }}, Python ${{ matrix.python }}, ${{ matrix.qt }}, ${{ matrix.versions }}
     runs-on: ${{ matrix.os }}
+    timeout-minutes: 60
     strategy:
       fail-fast: false
       matrix:
@@ -37,6 +38,7 @@ jobs:
 
   release:
     runs-on: ubuntu-latest
+    timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
