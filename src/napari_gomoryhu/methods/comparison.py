@@ -132,5 +132,6 @@ def _centre(scan: Scan) -> Scan:
     side = round(_REHEARSED_PIXELS ** (1 / max(sum(n > 1 for n in lengths), 1)))
     kept = [min(length, side) for length in lengths]
     window = tuple(slice((n - k) // 2, (n + k) // 2) for n, k in zip(scan.shape, kept, strict=True))
-    maps = {name: values[window] for name, values in scan.maps.items() if name != "mask"}
-    return replace(scan, pixels=scan.pixels[window].copy(), maps=maps)
+    crop = scan.cropped(window)
+    maps = {name: values for name, values in crop.maps.items() if name != "mask"}
+    return replace(crop, pixels=crop.pixels.copy(), maps=maps)

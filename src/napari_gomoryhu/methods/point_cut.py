@@ -83,8 +83,7 @@ def solve_cut(
         for window, _ in scan.frames(settings["slicewise"])
         if np.all(ends[0] // window.shape == window.corner)
     )
-    maps = {name: values[window] for name, values in scan.maps.items()}
-    frame = replace(scan, pixels=scan.pixels[window], maps=maps)
+    frame = scan.cropped(window)
     per_frame = _BYTES_PER_PIXEL_AND_AXIS * len(frame.shape) * np.prod(frame.shape, dtype=float)
     require_memory(per_frame + np.prod(scan.shape, dtype=float), "A cut between single pixels")
 

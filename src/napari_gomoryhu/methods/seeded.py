@@ -14,6 +14,7 @@ from ..graphs.palette import Palette
 from ..graphs.patchwork import Patchwork
 from ..graphs.smoothing import smooth
 from ..graphs.survey import Levels, overview
+from ..graphs.weights import face_distances
 from ..limits import require_memory
 from ..progress import Progress, silent
 from ..regions.lookup import relabel
@@ -164,8 +165,7 @@ def _prepare(frame: Frame, settings: SeededSettings) -> _PixelGraph | _PatchGrap
 
 def _boundary_term(values: Floats, inside: Bools, step: Sequence[float], sigma: float) -> Floats:
     """Return exp(-d^2 / 2 sigma^2) over the distance, with d in units of its root mean square."""
-    squares = sum(grid.on_faces(lambda a, b: np.square(a - b), channel) for channel in values)
-    capacities = np.asarray(squares, np.float32)
+    capacities = face_distances(values, inside.shape)
     # Zeros, as around a brain, say nothing about contrast.
     blank = np.asarray(~values.any(axis=0))
     for axis, face in enumerate(capacities):
