@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Bools, Ints
-from ..graphs.forest import components
+from ..graphs.forest import components, first_members
 from .steps import CLASS, MAX_LABEL, NUMBER, PRUNED, WHOLE, ZONE, State, Step
 
 
@@ -69,8 +69,8 @@ class Draft:
         links = [marks[:, 1] for marks in self.state.marks("must-link")]
         if not links:
             return np.arange(self.count)
-        group, _ = components(self.count, np.concatenate([np.c_[x[1:], x[:-1]] for x in links]))
-        return np.flatnonzero(np.diff(np.maximum.accumulate(group), prepend=-1))[group]
+        group, count = components(self.count, np.concatenate([np.c_[x[1:], x[:-1]] for x in links]))
+        return first_members(group, count)[group]
 
     def leaves_for(self, labels: Ints) -> Ints:
         """Return the leaf that takes pixels painted with each of some distinct labels.
