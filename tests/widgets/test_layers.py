@@ -1,10 +1,10 @@
 import dask.array as da
 import numpy as np
 import pytest
-from napari.layers import Image, Labels
+from napari.layers import Image, Labels, Points
 
 from napari_gomoryhu.scan import Geometry
-from napari_gomoryhu.widgets.layers import GEOMETRY, axes_of, placement, scan_of, shrunk
+from napari_gomoryhu.widgets.layers import GEOMETRY, axes_of, in_world, placement, scan_of, shrunk
 
 PLACED = {
     "scale": (3, -0.5, 0.25),
@@ -19,6 +19,12 @@ PLACED = {
 
 def blank(*shape):
     return np.zeros(shape, np.uint8)
+
+
+def test_many_points_reach_the_world_as_single_ones_do():
+    points = np.random.default_rng(0).random((5, 2))
+    layer = Points(points, scale=(2, 3), translate=(5, -7), rotate=30, affine=np.diag([2, 1, 1.0]))
+    np.testing.assert_allclose(in_world(layer, points), [*map(layer.data_to_world, points)])
 
 
 def test_a_coarse_level_keeps_its_file_and_starts_amid_the_fine_pixels():

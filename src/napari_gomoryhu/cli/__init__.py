@@ -6,7 +6,8 @@ import signal
 from collections.abc import Sequence
 from pkgutil import resolve_name
 
-from .messages import EXPECTED, complain, describe, one_line_warnings
+from ..errors import EXPECTED, explain
+from .messages import complain, one_line_warnings
 from .parser import build_parser
 
 _INTERRUPTED = 130
@@ -23,7 +24,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         with one_line_warnings():
             return resolve_name(f"{__name__}.{options.run}")(options) or 0
     except EXPECTED as error:
-        complain(describe(error))
+        complain(explain(error))
         return 1
     except KeyboardInterrupt:
         complain("Interrupted.")

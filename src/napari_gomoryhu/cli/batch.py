@@ -8,8 +8,9 @@ from contextlib import closing, suppress
 from multiprocessing.connection import wait
 from typing import Any, NamedTuple, TypeAlias
 
+from ..errors import explain
 from ..progress import Progress, silent
-from .messages import complain, describe, one_line_warnings, progress_bar, say
+from .messages import complain, one_line_warnings, progress_bar, say
 from .plan import Job
 
 Work: TypeAlias = Callable[[Job, Progress], str]
@@ -114,6 +115,6 @@ def _serve(work: Work, pipe: Any) -> None:
             try:
                 outcome = Outcome(work(job, silent))
             except Exception as error:
-                outcome = Outcome(describe(error), True, isinstance(error, MemoryError))
+                outcome = Outcome(explain(error), True, isinstance(error, MemoryError))
             pipe.send(outcome)
     gc.freeze()  # or the command would wait while Numba's objects are combed at exit

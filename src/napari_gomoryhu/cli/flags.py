@@ -1,11 +1,11 @@
 """Turn a settings model into flags, and flags back into settings."""
 
 from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
-from types import NoneType, UnionType
-from typing import Any, Literal, Union, get_args, get_origin
+from types import NoneType
+from typing import Any, Literal, get_args, get_origin
 
 from ..io.replay import flag, read_settings
-from ..settings.base import BaseSettings
+from ..settings.base import BaseSettings, alternatives
 
 
 def add_settings(parser: ArgumentParser, model: type[BaseSettings]) -> None:
@@ -28,9 +28,9 @@ def chosen_settings(options: Namespace, method: str, model: type[BaseSettings]) 
 
 
 def _parsing(annotation: Any) -> dict[str, Any]:
-    if get_origin(annotation) in (Union, UnionType):
-        kinds = [kind for kind in get_args(annotation) if kind is not NoneType]
-        return _parsing(kinds[0]) if len(kinds) == 1 else {"metavar": "VALUE"}
+    annotation, *others = (kind for kind in alternatives(annotation) if kind is not NoneType)
+    if others:
+        return {"metavar": "VALUE"}
     if get_origin(annotation) is Literal:
         return {"choices": get_args(annotation), "type": type(get_args(annotation)[0])}
     if get_origin(annotation) is tuple:

@@ -8,14 +8,6 @@ from typing import Any
 
 from ..progress import Progress
 
-EXPECTED = (ValueError, OSError, MemoryError)
-"""The errors that are meant for users."""
-
-
-def describe(error: BaseException) -> str:
-    text = str(error) or type(error).__name__
-    return text if isinstance(error, EXPECTED) else f"Unexpected {type(error).__name__}: {text}"
-
 
 def say(line: object) -> None:
     """Print a line of results."""

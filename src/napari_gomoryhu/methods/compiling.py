@@ -53,18 +53,18 @@ def announcing_compiles(progress: Progress) -> Iterator[Progress]:
         yield report
 
 
+def start_python(*arguments: str, **pipes: Any) -> Any:
+    """Start a fresh interpreter, in which the user's working folder cannot shadow a library."""
+    no_console = getattr(subprocess, "CREATE_NO_WINDOW", 0)
+    return subprocess.Popen([sys.executable, "-P", *arguments], creationflags=no_console, **pipes)
+
+
 @contextmanager
 def elsewhere(function: Callable[..., object], *arguments: str) -> Iterator[Any]:
     """Call a module's function in a process that ends with the block. Its faults are ignored."""
     code = f"import gc, sys; gc.disable(); from {function.__module__} import {function.__name__}"
-    # -P keeps files in the user's working folder from shadowing the libraries.
-    with subprocess.Popen(
-        [sys.executable, "-P", "-c", f"{code} as call; call(*sys.argv[1:])", *arguments],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-    ) as process:
+    quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+    with start_python("-c", f"{code} as call; call(*sys.argv[1:])", *arguments, **quiet) as process:
         try:
             yield process
         finally:

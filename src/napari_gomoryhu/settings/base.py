@@ -1,6 +1,7 @@
 """What the settings of all methods share."""
 
-from typing import Any, Self
+from types import UnionType
+from typing import Any, Self, Union, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -44,3 +45,9 @@ class MethodSettings(BaseSettings):
         title="Slice by slice",
         description="Treat each slice of a stack as an image of its own, not as part of a volume.",
     )
+
+
+def alternatives(annotation: Any) -> list[Any]:
+    """List the types that a setting may have, for the flags and forms that are made from it."""
+    is_union = get_origin(annotation) in (Union, UnionType)
+    return list(get_args(annotation)) if is_union else [annotation]

@@ -10,6 +10,7 @@ from qtpy.QtWidgets import QWidget
 
 from ..arrays import Floats
 from ..methods.classification import Classification
+from .forms import counted
 from .methods import MethodDock
 from .tables import FigureTable
 
@@ -41,7 +42,7 @@ class ClassifyWidget(MethodDock):
         for row, colour in enumerate(colours):
             self.table.item(row, 0).setData(Qt.ItemDataRole.DecorationRole, colour)  # type: ignore[union-attr]
         self.note(*result.notes)
-        return f"{np.count_nonzero(counts)} classes"
+        return counted(int(np.count_nonzero(counts)), "class", "classes")
 
 
 class HistogramPlot(QWidget):

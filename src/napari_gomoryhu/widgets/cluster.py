@@ -15,8 +15,8 @@ from ..segmentation import Segmentation
 from ..settings.cluster import ClusterSettings
 from .dendrogram import TreePanel
 from .dock import RunDock
-from .forms import Choice, SettingsForm, folded, layer_choice, rows, wrapped
-from .layers import RESULT
+from .forms import Choice, SettingsForm, counted, folded, layer_choice, rows, wrapped
+from .layers import RESULT, in_world
 from .worker import Job
 
 _COLUMN = "gomoryhu_column"
@@ -87,7 +87,7 @@ class ClusterWidget(RunDock):
 
     def _table(self, layer: Points) -> Array | dict[str, Array]:
         if not self.by.value:
-            return np.array([layer.data_to_world(point) for point in layer.data])
+            return in_world(layer, layer.data)
         self.columns.reset_choices()
         if not (names := self.columns.value or self.columns.choices):
             raise ValueError(f"{layer.name} has no numeric features. Cluster it by coordinates.")
@@ -113,7 +113,7 @@ class ClusterWidget(RunDock):
         self.points.value = layer
         self._follow(layer)
         self.form.show_estimates(result.settings)
-        self.say(f"{result.k:,} clusters, in the feature {layer.metadata[_COLUMN]}.")
+        self.say(f"{counted(result.k, 'cluster')}, in the feature {layer.metadata[_COLUMN]}.")
 
     def _follow(self, layer: Any) -> None:
         if self._layer is not None:
@@ -150,7 +150,7 @@ class ClusterWidget(RunDock):
             self._light_selection()
         else:
             self.tree.light(self.tree.leaves(run))
-            self.say(f"{len(self._rows_of(run)):,} points. Click to select them.")
+            self.say(f"{counted(len(self._rows_of(run)), 'point')}. Click to select.")
 
     def _select(self, run: slice | None) -> None:
         if self._layer is not None:

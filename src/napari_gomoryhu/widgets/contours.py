@@ -54,17 +54,10 @@ class Outlines:
     def __init__(self, viewer: ViewerModel, labels: Labels) -> None:
         self.viewer, self.labels = viewer, labels
         self._name = f"{labels.name} contours"
-        self.shapes = Shapes(
-            ndim=labels.ndim,
-            name=self._name,
-            visible=False,
-            opacity=1,
-            features={"label": np.empty(0, int)},
-            **layers.placement(labels, axes="Z" * labels.ndim),
+        empty = {"ndim": labels.ndim, "features": {"label": np.empty(0, int)}}
+        self.shapes = layers.add_beside(
+            viewer, labels, Shapes, None, self._name, visible=False, opacity=1, **empty
         )
-        selected = list(viewer.layers.selection)
-        viewer.layers.insert(viewer.layers.index(labels) + 1, self.shapes)
-        viewer.layers.selection = selected
 
         self._wanted, self._writing, self._cropped = False, False, False
         self._drawn: tuple[Any, Any] | None = None
@@ -102,6 +95,7 @@ class Outlines:
     def want(self, wanted: bool) -> None:
         self._wanted = wanted
         self._outdate()
+        self._timer.start(_STEP_MS)  # there is no gesture to wait out
 
     def _step(self) -> None:
         if self.settled:
@@ -173,7 +167,7 @@ class Outlines:
         self._set(data=[])  # or napari would spend seconds turning the paths into tubes
 
     def _moved(self) -> None:
-        self._set(**layers.placement(self.labels, axes="Z" * self.labels.ndim))
+        self._set(**layers.placement_of(self.labels))
 
     def _panned(self) -> None:
         if self._cropped:

@@ -20,8 +20,8 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
+from ..errors import EXPECTED, explain
 from .canvas import guard_removals
-from .child.serve import describe
 from .forms import align_labels
 from .steps import Stepper, Steps
 from .worker import WORKER, Job
@@ -119,8 +119,8 @@ class RunDock(QWidget):
         self._notes.clear()
         try:
             job = (make_job or self.make_job)()
-        except (ValueError, MemoryError, OSError) as error:
-            self.complain(describe(error))
+        except EXPECTED as error:
+            self.complain(explain(error))
             return
         job.progressed.connect(self._show_progress)
         job.warned.connect(self.note)

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from html import escape
-from types import UnionType
-from typing import Any, Generic, Literal, TypeVar, Union, get_args, get_origin
+from typing import Any, Generic, Literal, TypeVar, get_args, get_origin
 
 from magicgui.widgets import CheckBox, ComboBox, Container, LineEdit, Widget
 from napari.components import ViewerModel
@@ -14,7 +13,7 @@ from qtpy.QtCore import QSize
 from qtpy.QtWidgets import QComboBox, QLabel, QWidget
 from superqt import QCollapsible
 
-from ..settings.base import BaseSettings
+from ..settings.base import BaseSettings, alternatives
 
 _AUTO = "auto"
 _ROWS = "gomoryhu_rows"
@@ -153,10 +152,14 @@ def wrapped(tooltip: str) -> str:
     return f"<p>{escape(tooltip)}</p>"
 
 
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
 def _editor(name: str, field: FieldInfo) -> Any:
     tooltip = wrapped(field.description or "")
     options: dict[str, Any] = {"name": name, "label": field.title, "tooltip": tooltip}
-    kinds = _alternatives(field)
+    kinds = alternatives(field.annotation)
     if kinds == [bool]:
         return CheckBox(value=field.default, **options)
     if all(get_origin(kind) is Literal or kind in (bool, type(None)) for kind in kinds):
@@ -171,13 +174,8 @@ def _editor(name: str, field: FieldInfo) -> Any:
     return editor
 
 
-def _alternatives(field: FieldInfo) -> list[Any]:
-    is_union = get_origin(field.annotation) in (Union, UnionType)
-    return list(get_args(field.annotation)) if is_union else [field.annotation]
-
-
 def _takes_many(field: FieldInfo) -> bool:
-    return any(get_origin(kind) in (tuple, list) for kind in _alternatives(field))
+    return any(get_origin(kind) in (tuple, list) for kind in alternatives(field.annotation))
 
 
 def _text(value: Any) -> str:

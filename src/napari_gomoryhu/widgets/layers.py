@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from napari.components import Dims, ViewerModel
-from napari.layers import Labels, Layer
+from napari.layers import Labels, Layer, Shapes
 from napari.utils.transforms import CompositeAffine
 
 from ..arrays import Floats
@@ -124,6 +124,27 @@ def placement(
         "units": tuple(layer.units[axis] for axis in kept),
         "axis_labels": tuple(layer.axis_labels[axis] for axis in kept),
     }
+
+
+def placement_of(host: Layer) -> dict[str, Any]:
+    """Return the `placement` of a layer that has no channel axis."""
+    return placement(host, axes="Z" * host.ndim)
+
+
+def add_beside(viewer: Any, host: Layer, kind: Any, data: Any, name: str, **options: Any) -> Any:
+    """Add a layer where `host` lies, and leave the selection alone so that its keys still work."""
+    layer = kind(data, name=name, **placement_of(host), **options)
+    selected = list(viewer.layers.selection)
+    next_up = isinstance(layer, Labels | Shapes)  # under any highlight, and solids under outlines
+    viewer.layers.insert(viewer.layers.index(host) + 1 if next_up else len(viewer.layers), layer)
+    viewer.layers.selection = selected
+    return layer
+
+
+def in_world(layer: Layer, points: Floats) -> Floats:
+    """Like `layer.data_to_world`, for many points at once."""
+    matrix = _to_world(layer)
+    return points @ matrix[:, :-1].T + matrix[:, -1]
 
 
 def on_grid(other: Layer, image: Layer, *, axes: str | None = None, level: int = 0) -> Any:

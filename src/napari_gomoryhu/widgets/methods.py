@@ -20,7 +20,7 @@ from ..segmentation import Segmentation
 from ..settings.base import MethodSettings
 from . import contours, layers, replay
 from .child import tasks
-from .forms import SettingsForm, folded, rows, wrapped
+from .forms import SettingsForm, counted, folded, rows, wrapped
 from .levels import layer_data
 from .rehearsal import rehearse_display
 from .source import ImageDock, Input
@@ -115,8 +115,8 @@ class MethodDock(ImageDock):
     def report(self, result: Any, labels: Labels) -> str:
         """Show what else there is to know of a result, and sum it up."""
         if isinstance(result, np.ndarray):
-            return f"{result.max():,} regions"
-        return f"{result.level():,} of {result.max_k:,} regions"
+            return counted(result.max(), "region")
+        return f"{result.level():,} of {counted(result.max_k, 'region')}"
 
     def _copy_chosen(self, action: Any) -> None:
         self.copy(action.text())

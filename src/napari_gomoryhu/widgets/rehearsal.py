@@ -45,13 +45,13 @@ def _load_or_compile(has_labels: bool) -> None:
     """Compile in another process: here it would hold Numba's lock and the GIL for seconds."""
     if not (has_labels and is_compiled(_contours)):
         with elsewhere(_layers) as process:
-            with suppress(psutil.Error):
-                psutil.Process(process.pid).nice(_BELOW_NORMAL)  # the result comes first
             process.wait()
         _contours()
 
 
 def _layers() -> None:
+    with suppress(psutil.Error):
+        psutil.Process().nice(_BELOW_NORMAL)  # the result comes first
     _labels()
     _contours()
 

@@ -57,8 +57,7 @@ class Input:
         # Of a chunked layer, napari reports whole chunks as visible.
         centre = layers.centre_of_view(self.layer, viewer, self.level)
         crop = layers.shrunk(window, _PREVIEW_PIXELS, centre[[a != "C" for a in self.axes]])
-        maps = {name: values[crop] for name, values in self.scan.maps.items()}
-        scan = Scan(self.scan.pixels[crop], geometry, maps)
+        scan = replace(self.scan.cropped(crop), geometry=geometry)
         return replace(self, scan=scan, corner=tuple(span.start for span in crop))
 
     def add_labels(self, viewer: ViewerModel, data: Any, what: str, **metadata: Any) -> Labels:

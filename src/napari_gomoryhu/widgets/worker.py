@@ -20,6 +20,7 @@ from typing import Any, Self
 
 from qtpy.QtCore import QObject, Qt, Signal, Slot
 
+from ..methods.compiling import start_python
 from .child import wire
 from .child.serve import describe
 
@@ -221,10 +222,8 @@ class Worker:
 
 
 def _spawn(module: str, *arguments: str, stdout: int | None = None) -> Any:
-    # -P keeps files in the user's working folder from shadowing the libraries.
-    command = [sys.executable, "-P", "-m", f"{wire.__package__}.{module}", *arguments]
-    no_console = getattr(subprocess, "CREATE_NO_WINDOW", 0)
-    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=stdout, creationflags=no_console)
+    name = f"{wire.__package__}.{module}"
+    return start_python("-m", name, *arguments, stdin=subprocess.PIPE, stdout=stdout)
 
 
 WORKER = Worker()

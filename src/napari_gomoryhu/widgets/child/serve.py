@@ -9,6 +9,7 @@ from contextlib import suppress
 from functools import partial
 from typing import IO
 
+from ...errors import EXPECTED, explain
 from ...methods.compiling import announcing_compiles
 from . import wire
 
@@ -27,11 +28,10 @@ def serve() -> None:
 
 
 def describe(error: BaseException) -> str:
-    """Put an error in one line for the user. An unforeseen one also prints its traceback."""
-    if isinstance(error, ValueError | MemoryError | OSError):
-        return str(error) or "There is not enough memory. Crop or downsample the image."
-    traceback.print_exception(error)
-    return f"Unexpected {type(error).__name__}: {error}"
+    """Explain an error. An unforeseen one also prints its traceback."""
+    if not isinstance(error, EXPECTED):
+        traceback.print_exception(error)
+    return explain(error)
 
 
 def _answer(calls: IO[bytes], replies: IO[bytes]) -> None:

@@ -39,6 +39,7 @@ class Canvas(QWidget):
         self.view = np.array([[0.0, 1.0], [0.0, 1.0]])
         self.k = 0
         self.label_of_leaf: Ints = np.zeros(1, np.int32)
+        self.axis_title = ""
         self.placeholder = ""
         self.show_tree(None, None)
         self.setMinimumHeight(90)
@@ -138,12 +139,11 @@ class Canvas(QWidget):
                 painter.setPen(self._ink(0.8))
                 box = QRectF(0, y - line / 2, plot.left() - 3, line)
                 painter.drawText(box, Qt.AlignmentFlag.AlignRight, text)
-        plain = np.array_equal(tree.hierarchy.height, tree.hierarchy.flow)
         painter.save()
         painter.setPen(self._ink(0.8))
         painter.rotate(-90)
         box = QRectF(-self.height(), 0, self.height(), line)
-        painter.drawText(box, Qt.AlignmentFlag.AlignCenter, "flow" if plain else "weighted flow")
+        painter.drawText(box, Qt.AlignmentFlag.AlignCenter, self.axis_title)
         painter.restore()
 
     def _draw_branches(self, painter: QPainter, tree: Layout) -> None:

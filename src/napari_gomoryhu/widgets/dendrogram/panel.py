@@ -56,6 +56,7 @@ class TreePanel(QObject):
         if result is not None:
             result.edits.watchers.add(self)
         tree = Layout(result.hierarchy, result.edits.branches) if result and top else None
+        self.dendrogram.axis_title = _height_name(result) if result else ""
         self.dendrogram.show_tree(tree, colours)
         # Stops crowd at low K, where each step matters most.
         stops = np.geomspace(1, top, _SLIDER_STOPS) if top > _SLIDER_STOPS else np.arange(top) + 1
@@ -120,6 +121,13 @@ class TreePanel(QObject):
 
     def _open_menu(self, point: QPoint) -> None:
         self.menu_at(point).popup(self.dendrogram.mapToGlobal(point))
+
+
+def _height_name(result: Segmentation) -> str:
+    if result.method == "ncut":
+        return "Ncut"
+    plain = np.array_equal(result.hierarchy.height, result.hierarchy.flow)
+    return "flow" if plain else "weighted flow"
 
 
 def add_action(menu: QMenu, text: str, call: Callable[[], object]) -> None:

@@ -21,7 +21,7 @@ from qtpy.QtWidgets import (
 from ...regions.classes import class_of_leaf
 from ...regions.measurements import describe_size
 from ...segmentation import Segmentation
-from ..forms import wrapped
+from ..forms import counted, wrapped
 from ..layers import GEOMETRY
 from ..levels import layer_data
 from .companion import Companion
@@ -140,7 +140,7 @@ class ClassesPage(QWidget):
         if names := self.session.result.suggestions():
             self.session.edits.assign_all(names)
         self.suggest.setChecked(False)
-        return f"Gave {len(names):,} regions their suggested class."
+        return f"Accepted the suggested class of {counted(len(names), 'region')}."
 
     def _draw_map(self, result: Segmentation) -> None:
         assert self.map is not None

@@ -4,24 +4,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from napari.layers import Labels
 from qtpy.QtCore import QTimer
 
-from ..layers import placement
-
-
-def placement_of(host: Any) -> dict[str, Any]:
-    return placement(host, axes="Z" * host.ndim)
-
-
-def add_beside(viewer: Any, host: Any, kind: Any, data: Any, name: str, **options: Any) -> Any:
-    """Add a layer where `host` lies, and leave the selection alone so that its keys still work."""
-    layer = kind(data, name=name, **placement_of(host), **options)
-    selected = list(viewer.layers.selection)
-    solid = isinstance(layer, Labels)  # it goes under the outlines
-    viewer.layers.insert(viewer.layers.index(host) + 1 if solid else len(viewer.layers), layer)
-    viewer.layers.selection = selected
-    return layer
+from ..layers import add_beside, placement_of
 
 
 class Companion:

@@ -42,7 +42,8 @@ def _layer(session: Session, path: str) -> Callable[[], object]:
 
 def _class_map(session: Session, path: str) -> Callable[[], object]:
     result = _with_classes(session)
-    return lambda: write_labels(path, result.class_map(), result.scan.geometry, overwrite=True)
+    geometry, top = result.scan.geometry, len(result.edits.classes)
+    return lambda: write_labels(path, result.class_map(), geometry, largest=top, overwrite=True)
 
 
 def _volumes(session: Session, path: str) -> Callable[[], object]:

@@ -7,6 +7,7 @@ import numpy as np
 from qtpy.QtCore import QObject, QTimer, Signal
 
 from ...arrays import Bools, Floats, Ints
+from ...errors import EXPECTED, explain
 from ...regions.measurements import describe
 from ...segmentation import Segmentation
 from ..steps import Stepper
@@ -104,8 +105,8 @@ class Session(QObject):
         """Do something that may be refused, and say how it went."""
         try:
             self.said.emit(action())
-        except (ValueError, MemoryError, OSError) as error:
-            self.complained.emit(str(error))
+        except EXPECTED as error:
+            self.complained.emit(explain(error))
             return False
         return True
 

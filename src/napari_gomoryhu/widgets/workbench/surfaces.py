@@ -11,8 +11,8 @@ from ...arrays import Bools, Floats, Ints
 from ...regions.meshes import mesh
 from ...segmentation import Segmentation
 from ..child.serve import describe
+from ..layers import add_beside
 from ..steps import Steps
-from .companion import add_beside
 from .session import Session
 
 _BYTES_PER_VOXEL = 16
@@ -55,7 +55,7 @@ def _meshes(
     result: Segmentation, labels: Sequence[int], dropped: Event
 ) -> tuple[Floats, Ints, list[int]]:
     """Return the points and faces of all the regions, and how many points each has."""
-    label_of_leaf = result.edits.state.lookup(result.k)
+    label_of_leaf = result.lookup()
     parts = [_mesh(result, label_of_leaf == label) for label in labels if not dropped.is_set()]
     counts = [len(points) for points, _ in parts]
     starts = np.cumsum([0, *counts[:-1]])
