@@ -24,6 +24,8 @@ def _every_step_even_on_tiny_graphs():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(builder, "_FEW_ARCS", 30)
         patch.setattr(condensation, "_TOO_FEW_TO_COARSEN", 0)
+        patch.setattr(condensation, "_WORTHWHILE_NUMBER", 0)
+        patch.setattr(condensation, "_ONE_LEVEL", 0.7)
         yield
 
 

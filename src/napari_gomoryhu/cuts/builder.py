@@ -6,14 +6,14 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..graphs.forest import components, first_members
-from .condensation import choose_hosts, condense
+from .condensation import coarsen, condense
 from .network import Forest, Network
 from .pieces import Split, rejoin, split
 from .rounds import cut_round
 from .tree import CutTree
 from .validation import read_graph
 
-_FEW_ARCS = 1000
+_FEW_ARCS, _LIGHT_SHARE = 1000, 0.7
 
 
 def cut_tree(graph: Any, threshold: float = np.inf) -> CutTree:
@@ -48,12 +48,12 @@ def build_tree(count: int, ends: Ints, capacities: Floats, threshold: float) -> 
 def build_forest(network: Network, threshold: float) -> Forest:
     """Part all terminals of a network, starting from the cuts of a much smaller one."""
     network, place = condense(network, threshold)
-    if (host := choose_hosts(network)) is not None:
-        start = _cuts_between_hosts(network, host, threshold)
-    elif len(network.ends) > _FEW_ARCS and (median := np.median(network.capacity)) < threshold:
-        # Light cuts come cheaply, as half the arcs condense. Left for later, the specks and
+    if (coarse := coarsen(network)) is not None:
+        start = _cuts_between_hosts(*coarse, threshold)
+    elif (light := _light_capacity(network)) < threshold:
+        # Light cuts come cheaply, as the heavier arcs condense. Left for later, the specks and
         # regions behind them would force every window nearby to grow.
-        start = build_forest(network, float(median)), np.arange(network.count, dtype=np.int32)
+        start = build_forest(network, light), np.arange(network.count, dtype=np.int32)
     else:
         start = cut_round(network, threshold)
     forest = _finish(*split(network, *start), threshold)
@@ -73,19 +73,23 @@ def as_tree(forest: Forest, threshold: float) -> CutTree:
     return CutTree(number.take(forest.node), arcs, flows, float(threshold))
 
 
-def _cuts_between_hosts(network: Network, host: Ints, threshold: float) -> tuple[Forest, Ints]:
-    """Solve the coarse network of hosts. Also returns the vertex that each one is merged into."""
-    same = np.arange(network.count, dtype=np.int32)
-    stays = host == same
-    star = (np.cumsum(stays, dtype=np.int32) - 1).take(host)
-    coarse = build_forest(network.merged(star, int(stays.sum())), threshold)
-    node = coarse.node.take(star)
+def _cuts_between_hosts(
+    coarse: Network, place: Ints, hosts: Ints, threshold: float
+) -> tuple[Forest, Ints]:
+    """Solve a coarsened network. Also returns the vertex that each fine one is merged into."""
+    forest, same = build_forest(coarse, threshold), np.arange(len(place), dtype=np.int32)
     # Hosts that share a node have been found inseparable already.
-    hosts = np.flatnonzero(stays & network.terminal).astype(np.int32)
-    chosen = np.empty(coarse.node_count, np.int32)
-    chosen[node.take(hosts)] = hosts
-    same[hosts] = chosen.take(node.take(hosts))
-    return coarse._replace(node=node), same
+    hosts, node = hosts[coarse.terminal], forest.node[coarse.terminal]
+    chosen = np.empty(forest.node_count, np.int32)
+    chosen[node] = hosts
+    same[hosts] = chosen.take(node)
+    return forest._replace(node=forest.node.take(place)), same
+
+
+def _light_capacity(network: Network) -> float:
+    if len(network.ends) <= _FEW_ARCS:
+        return np.inf
+    return float(np.quantile(network.capacity, _LIGHT_SHARE))
 
 
 def _finish(pieces: Network, first: Split, threshold: float) -> Forest:

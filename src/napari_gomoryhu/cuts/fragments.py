@@ -18,7 +18,7 @@ from ..limits import require_memory
 from .builder import build_forest
 from .condensation import condense
 from .network import Forest, Network, working_bytes
-from .pieces import root_forest
+from .rooting import root_forest
 
 
 class Settled(NamedTuple):

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, kernel
+from ..arrays import Floats, Ints
 from .network import Forest, Network
+from .rooting import reroute
 
 
 class Split(NamedTuple):
@@ -19,22 +20,6 @@ class Split(NamedTuple):
     arcs: Ints
     flows: Floats
     finished: int
-
-
-class Rooting(NamedTuple):
-    """For each node, its arc towards the root or -1, and its turn, which precedes its parent's."""
-
-    arc: Ints
-    turn: Ints
-
-
-def root_forest(forest: Forest, pinned: Bools) -> Rooting:
-    """Peel leaves, other than `pinned` nodes, for as long as there are any."""
-    count = forest.node_count
-    rooting = Rooting(np.zeros(count, np.int32), np.full(count, count, np.int32))
-    _peel(forest.arcs, pinned, np.zeros(count, np.int32), *rooting)
-    rooting.arc[rooting.turn == count] = -1
-    return rooting
 
 
 def split(network: Network, forest: Forest, same: Ints) -> tuple[Network, Split]:
@@ -58,7 +43,7 @@ def split(network: Network, forest: Forest, same: Ints) -> tuple[Network, Split]
     place[~live] = -1
 
     if len(terminal):
-        pieces = Network.of(*_reroute(network, forest, place), terminal)
+        pieces = Network.of(*reroute(network, forest, place), terminal)
     else:
         pieces = Network(network.ends[:0], network.capacity[:0], terminal)
     done = np.cumsum(~unfinished, dtype=np.int32) + (pieces.count - 1)
@@ -76,69 +61,3 @@ def rejoin(splits: list[Split]) -> Forest:
         arcs.append(known.take(step.arcs))
     flows = np.concatenate([step.flows for step in reversed(splits)])
     return Forest(node, count, np.concatenate(arcs), flows)
-
-
-def _reroute(network: Network, forest: Forest, place: Ints) -> tuple[Ints, Floats]:
-    """List the arcs of the pieces: each arc of the network leaves a copy along its tree path.
-
-    In every piece but the path's highest, the copy ends at the placeholder for the way up. Those
-    are added up as they come, so memory stays linear however long the paths are.
-    """
-    count, arc_count = network.count, len(network.ends)
-    arc, turn = root_forest(forest, np.zeros(forest.node_count, bool))
-    ends = np.append(forest.arcs.ravel(), np.full(2, -1, np.int32))
-    own_end = 2 * arc + (ends.take(2 * arc) != np.arange(forest.node_count))
-    parent, from_above = ends.take(own_end ^ 1), count + (own_end ^ 1)
-
-    pairs = np.empty((arc_count + len(place), 2), np.int32)
-    capacities = np.concatenate([network.capacity, np.zeros(len(place))])
-    upward = capacities[arc_count:]
-    _walk(
-        network.ends, network.capacity, forest.node, parent, turn, from_above, place, pairs, upward
-    )
-    way_up = place.take(count + own_end, mode="clip")
-    pairs[arc_count:, 0] = np.where(upward > 0, place, -1)
-    pairs[arc_count:, 1] = way_up.take(np.concatenate([forest.node, forest.arcs.ravel()]))
-    return pairs, capacities
-
-
-@kernel
-def _walk(
-    ends: Ints,
-    capacity: Floats,
-    node: Ints,
-    parent: Ints,
-    turn: Ints,
-    from_above: Ints,
-    place: Ints,
-    pairs: Ints,
-    upward: Floats,
-) -> None:
-    for arc in range(len(ends)):
-        one, other = ends[arc, 0], ends[arc, 1]
-        low, high = node[one], node[other]
-        while low != high:
-            if turn[low] > turn[high]:
-                low, high, one, other = high, low, other, one
-            upward[one] += capacity[arc]
-            one, low = from_above[low], parent[low]
-        pairs[arc, 0], pairs[arc, 1] = place[one], place[other]
-
-
-@kernel
-def _peel(arcs: Ints, pinned: Bools, valence: Ints, last_arc: Ints, turn: Ints) -> None:
-    """Keep the XOR of each node's remaining arcs: at a leaf, that is its one arc."""
-    for arc in range(len(arcs)):
-        for end in range(2):
-            valence[arcs[arc, end]] += 1
-            last_arc[arcs[arc, end]] ^= arc
-    peeled = 0
-    for first in range(len(valence)):
-        leaf = first
-        while valence[leaf] == 1 and not pinned[leaf]:
-            arc = last_arc[leaf]
-            valence[leaf], turn[leaf] = 0, peeled
-            peeled += 1
-            leaf = arcs[arc, 0] + arcs[arc, 1] - leaf
-            valence[leaf] -= 1
-            last_arc[leaf] ^= arc

@@ -11,11 +11,12 @@ from .pairing import Search, find_paths
 from .solver import sink_side
 from .windows import BATCH, BATCH_ARCS, Problem, Windows, grow, judge, pose
 
-# Sources are taken a share at a time, so that later ones find allies among the earlier.
-_WAVES, _LEAST_WAVE = 12, 300
-# A round ends once its cuts' sides cover the network so many times. By then they divide it well,
-# so the remaining cuts are cheaper in the next round.
-_COVERINGS = 4
+# Sources are taken in waves, so that later ones find allies among the earlier. The windows of a
+# wave add up to about so many times the network: a thinner wave would leave the cache.
+_WAVE_WORK, _LEAST_WAVE = 2, 300
+# A round ends once its cuts' sides cover the network so many times, or the large ones cover it
+# once. By then they divide it well, so the remaining cuts are cheaper in the next round.
+_COVERINGS, _LARGE_SIDE = 4, 64
 
 
 class Sides(NamedTuple):
@@ -38,7 +39,8 @@ def cut_round(network: Network, threshold: float) -> tuple[Forest, Ints]:
     levels = np.maximum.accumulate(network.ties.degree.take(sources)[::-1])[::-1]
     done = 0
     while done < len(sources) and not cuts.enough:
-        wave = sources[done : done + max(min(done, len(sources) // _WAVES), _LEAST_WAVE)]
+        share = min(_WAVE_WORK * network.count / max(cuts.work, 1), 1)
+        wave = sources[done : done + max(int(share * done), _LEAST_WAVE)]
         # In vertex order a wave stays in cache, but the first must spread its cuts evenly.
         level, wave = min(levels[done], threshold), np.sort(wave) if done else wave
         done += len(wave)
@@ -82,11 +84,12 @@ class _Cuts:
         self._ally, self._slot = np.empty(count, np.int32), np.full(count, -1, np.int32)
         self._search, self._grown = Search.on(self._rows), Windows.empty(BATCH, count + BATCH)
         self._problem = Problem.empty(count + BATCH, len(network.ends) + BATCH_ARCS)
-        self._stored = 0
+        self.work = self._stored = self._in_large_sides = 0
 
     @property
     def enough(self) -> bool:
-        return self._stored > _COVERINGS * len(self._rank)
+        count = len(self._rank)
+        return self._stored > _COVERINGS * count or self._in_large_sides > count + BATCH
 
     def find(self, sources: Ints, level: float) -> int:
         """Cut off the first sources, none of degree above `level`. Returns how many were taken."""
@@ -120,10 +123,13 @@ class _Cuts:
         judge(windows, problem, with_source, weight, missing)
 
         retries = Windows.empty(count, size)
-        self._stored, left = _record(
+        stored, left = _record(
             windows, with_source, weight, missing, self._threshold,
             self.flow, self.sides, self._stored, retries,
         )  # fmt: skip
+        if stored - self._stored > _LARGE_SIDE * count:
+            self._in_large_sides += stored - self._stored
+        self.work, self._stored = self.work + size, stored
         return retries.part(0, left)
 
 

@@ -13,9 +13,7 @@ from ..limits import require_memory
 _BYTES_PER_VERTEX, _BYTES_PER_ARC = 48, 64
 
 
-def sink_side(
-    tails: Ints, heads: Ints, capacities: Floats, pull: Floats, reverse: Floats | None = None
-) -> Bools:
+def sink_side(tails: Ints, heads: Ints, capacities: Floats, pull: Floats) -> Bools:
     """Solve one minimum cut with the Boykov-Kolmogorov algorithm.
 
     Parameters
@@ -25,8 +23,6 @@ def sink_side(
     pull
         For each vertex, the capacity that ties it to the sink if positive, or to the source if
         negative. Finite.
-    reverse
-        Capacities from head to tail, where they differ.
 
     Returns
     -------
@@ -39,7 +35,7 @@ def sink_side(
     graph = maxflow.GraphFloat(count, len(tails))
     vertices = graph.add_nodes(count)
     if len(tails):
-        graph.add_edges(tails, heads, capacities, capacities if reverse is None else reverse)
+        graph.add_edges(tails, heads, capacities, capacities)
     graph.add_grid_tedges(vertices, np.maximum(-pull, 0), np.maximum(pull, 0))
     graph.maxflow()
     return graph.get_grid_segments(vertices)
