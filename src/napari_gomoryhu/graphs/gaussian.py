@@ -9,20 +9,31 @@ from ..arrays import Array, Floats, kernel
 
 # So many sums stay in the fastest cache.
 _BATCH = 1024
+_SLAB = 2**18
 
 
 def gaussian(values: Array, sigmas: Sequence[float], radii: Sequence[int]) -> Floats:
     """Blur as float32 by a deviation along each axis, up to its radius. The rim is a mirror."""
-    values = values.astype(np.float32, order="C", copy=not any(radii))
-    for axis in np.flatnonzero(radii):
-        radius, shape = radii[axis], values.shape
-        weights = np.exp(-0.5 / sigmas[axis] ** 2 * np.arange(-radius, radius + 1) ** 2)
-        widths = [(radius * (other == axis),) * 2 for other in range(len(shape))]
-        lines = np.pad(values, widths, "symmetric").reshape(prod(shape[:axis]), -1)
-        values, stride = np.empty(shape, np.float32), prod(shape[axis + 1 :])
-        out = values.reshape(len(lines), -1)
-        _convolve(lines, stride, weights / weights.sum(), np.empty(_BATCH), out)
+    values = values.astype(np.float32, order="C")
+    for axis, (sigma, radius) in enumerate(zip(sigmas, radii, strict=True)):
+        if radius:
+            weights = np.exp(-0.5 / sigma**2 * np.arange(-radius, radius + 1) ** 2)
+            _filter_axis(values, axis, weights / weights.sum())
     return values
+
+
+def _filter_axis(values: Floats, axis: int, weights: Floats) -> None:
+    """Work in place and slab by slab, since the mirrored rim can be larger than a thin image."""
+    length, across = values.shape[axis], np.where(np.arange(values.ndim) == axis, 1, values.shape)
+    mirrored = np.pad(np.arange(length), len(weights) // 2, "symmetric")
+    slabs = min(1 + len(mirrored) * (values.size // length) // _SLAB, across.max())
+    for slab in np.array_split(values, slabs, across.argmax()):
+        lines, stride = prod(slab.shape[:axis]), prod(slab.shape[axis + 1 :])
+        out = np.empty((lines, length * stride), np.float32)
+        _convolve(
+            slab.take(mirrored, axis).reshape(lines, -1), stride, weights, np.empty(_BATCH), out
+        )
+        slab[...] = out.reshape(slab.shape)
 
 
 @kernel

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import ndimage
 
 from ..arrays import Bools, Floats
+from .gaussian import gaussian
 
 _TRUNCATE = 3.0
 
@@ -21,8 +21,7 @@ def smooth(
     """Blur by `scale` pixels of the finest axis. Pixels not `inside` carry no weight."""
 
     def blur(x: Floats) -> Floats:
-        sigma = scale / np.array(step)
-        return ndimage.gaussian_filter(x, sigma, output=np.float32, radius=reach(scale, step))
+        return gaussian(x, [scale / size for size in step], reach(scale, step))
 
     if inside is None or inside.all():
         return blur(values)
