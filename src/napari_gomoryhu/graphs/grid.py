@@ -66,8 +66,8 @@ def join_basins(capacities: Floats, relief: Floats) -> None:
 def join_regions(capacities: Floats, labels: Array) -> None:
     """Tie neighbours that have the same label by an infinite arc."""
     for axis, face in enumerate(capacities):
-        arcs = face[near(axis)]
-        arcs[(labels[near(axis)] == labels[far(axis)]) & (arcs > 0)] = np.inf
+        inner = face[near(axis)]
+        inner[(labels[near(axis)] == labels[far(axis)]) & (inner > 0)] = np.inf
 
 
 def condense(capacities: Floats, inside: Bools, threshold: float) -> tuple[Ints, int]:
@@ -82,12 +82,17 @@ def condense(capacities: Floats, inside: Bools, threshold: float) -> tuple[Ints,
     return vertex.reshape(inside.shape), number_sets(vertex)
 
 
-def to_sparse(capacities: Floats) -> sparse.csr_array:
-    """Return the symmetric matrix of capacities between pixels in raster order."""
+def arcs(capacities: Floats) -> tuple[Ints, Ints, Floats]:
+    """List the arcs: both their pixels, numbered in raster order, and their capacities."""
     flat = capacities.reshape(len(capacities), -1)
     axis, pixel = np.nonzero(flat)
-    ends = pixel, pixel + strides(capacities.shape[1:])[axis]
-    half = sparse.coo_array((flat[axis, pixel].astype(float), ends), (flat.shape[1],) * 2)
+    return pixel, pixel + strides(capacities.shape[1:])[axis], flat[axis, pixel]
+
+
+def to_sparse(capacities: Floats) -> sparse.csr_array:
+    """Return the symmetric matrix of capacities between pixels in raster order."""
+    tails, heads, weights = arcs(capacities)
+    half = sparse.coo_array((weights.astype(float), (tails, heads)), (capacities[0].size,) * 2)
     return (half + half.T).tocsr()
 
 

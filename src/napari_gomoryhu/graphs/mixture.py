@@ -133,14 +133,19 @@ def _evened(histogram: Floats, usual: Bools, power: float) -> Floats:
 
 def k_means(points: Floats, mass: Floats, count: int) -> Floats:
     """Return `count` centres in order of brightness: the better of two deterministic starts."""
-    centred = points - mass @ points
-    along = centred @ np.linalg.eigh((centred.T * mass) @ centred)[1][:, -1]
+    along = along_main_axis(points, mass)
     order, middles = np.argsort(along, kind="stable"), (np.arange(count) + 0.5) / count
     by_mass = order[np.searchsorted(np.cumsum(mass[order]), middles)]
     by_range = order[np.searchsorted(along[order], along.min() + middles * np.ptp(along))]
     fits = [_lloyd(points, mass, points[start]) for start in (by_mass, by_range)]
     centres = min(fits, key=lambda fit: fit[0])[1]
     return centres[np.argsort(centres[:, 0], kind="stable")]
+
+
+def along_main_axis(points: Floats, mass: Floats) -> Floats:
+    """Place the points on the axis of their greatest variance. `mass` adds up to 1."""
+    centred = points - mass @ points
+    return centred @ np.linalg.eigh((centred.T * mass) @ centred)[1][:, -1]
 
 
 def _lloyd(points: Floats, mass: Floats, centres: Floats) -> tuple[float, Floats]:

@@ -8,6 +8,7 @@ import numpy as np
 from ..arrays import Array, Floats, Ints
 from ..graphs.grid import far, near
 from ..graphs.histogram import histogram
+from ..graphs.mixture import along_main_axis
 from ..graphs.smoothing import smooth
 from ..graphs.survey import Levels, overview
 from ..progress import Progress, silent
@@ -161,7 +162,7 @@ def _by_cmeans(rows: Array, count: int, fuzziness: float) -> Ints:
 
 def _fuzzy_centres(points: Floats, weights: Array, count: int, fuzziness: float) -> Floats:
     """Alternate memberships and centres, from Otsu's classes along the points' main axis."""
-    along = points @ np.linalg.eigh(points.T @ points)[1][:, -1]
+    along = along_main_axis(points, np.full(len(points), 1 / len(points)))
     start = _by_otsu(along, count)
     pull = weights * (start == np.unique(start)[:, None])
     centres = np.full((len(pull), points.shape[1]), np.inf)

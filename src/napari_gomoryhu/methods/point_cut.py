@@ -98,10 +98,8 @@ def solve_cut(
 
 
 def _cut_grid(faces: Floats, source: int, sink: int) -> tuple[float, Bools]:
-    flat = faces.reshape(len(faces), -1)
-    axis, tails = np.nonzero(flat)
-    heads, capacities = tails + grid.strides(faces.shape[1:])[axis], flat[axis, tails]
-    pull = np.zeros(flat.shape[1])
+    tails, heads, capacities = grid.arcs(faces)
+    pull = np.zeros(faces[0].size)
     for pixel, sign in ((source, 1), (sink, -1)):  # the solver returns the side that pulls
         pull[pixel] = 2 * sign * capacities[(tails == pixel) | (heads == pixel)].sum()
     side = sink_side(tails, heads, capacities, pull)
