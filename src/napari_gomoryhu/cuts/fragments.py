@@ -14,7 +14,7 @@ import numpy as np
 
 from ..arrays import Bools, Floats, Ints
 from ..graphs.forest import components
-from ..limits import require_memory
+from ..limits import FEWER_VERTICES, require_memory
 from .builder import build_forest
 from .condensation import condense
 from .network import Forest, Network, working_bytes
@@ -96,7 +96,7 @@ def join(fragments: Sequence[Fragment], threshold: float) -> tuple[Fragment, Set
     require_memory(
         working_bytes(starts[-1], arcs),
         f"Joining tiles with {starts[-1]:,} unsettled vertices",
-        "Lower the flow threshold, raise the smoothing scale, or crop the image",
+        FEWER_VERTICES,
     )
     placed = list(zip(fragments, starts, strict=False))
     network = Network(

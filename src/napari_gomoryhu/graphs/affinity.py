@@ -11,6 +11,7 @@ from ..limits import require_memory
 from ..scan import Frame
 from ..settings.ncut import NcutSettings
 from . import grid, survey, weights
+from .arc_lists import degrees
 from .colors import Colors
 from .patchwork import Patchwork
 from .proximity import Shift, contacts, shifts
@@ -89,7 +90,7 @@ def region_affinity(block: Frame, settings: NcutSettings, budget: int) -> Affini
     distance = np.hypot(weights.arc_distances(ends, means.T), _EDGE_WEIGHT * strength)
     sigma = settings.sigma or _sigma(distance, _REGION_SIGMA, _LEAST_REGION_SIGMA)
     between = (weights.similarity(np.square(distance), sigma) + _FLOOR) * contact
-    within = size * _degree(pairs) - np.bincount(ends.ravel(), contact.repeat(2), count)
+    within = size * _degree(pairs) - degrees(count, ends, contact)
     return Affinity(vertex, _matrix(ends, between, within), sigma, _blank_cut(block, pairs))
 
 

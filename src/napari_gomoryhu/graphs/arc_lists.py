@@ -29,6 +29,13 @@ def degrees(count: int, ends: Ints, weights: Floats) -> Floats:
     return degree
 
 
+def peaks(count: int, ends: Ints, weights: Floats) -> Floats:
+    """Return the greatest weight at each of `count` vertices, or 0."""
+    peak = np.zeros(count)
+    np.maximum.at(peak, ends.ravel(), weights.repeat(2))
+    return peak
+
+
 @kernel
 def _add_to_ends(ends: Ints, weights: Floats, degree: Floats) -> None:
     for arc in range(len(ends)):

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..cuts.builder import build_tree
-from ..graphs.arc_lists import degrees
+from ..graphs.arc_lists import degrees, peaks
 from ..graphs.points import basins, neighbour_graph
 from ..limits import require_memory
 from ..progress import Progress, silent
@@ -132,9 +132,7 @@ def _by_salience(nodes: Nodes, node: Ints, hold: Floats) -> Ranking:
     an outlier has none, however far away it is.
     """
     arcs, flows = nodes.adjacent_tree()
-    greatest = np.full(nodes.count, np.finfo(float).tiny)
-    for end in arcs.T:
-        np.maximum.at(greatest, end, flows)
+    greatest = np.maximum(peaks(nodes.count, arcs, flows), np.finfo(float).tiny)
     firmness = np.bincount(node, np.log(np.maximum(hold, greatest[node])))
     sums = side_sums(arcs, np.c_[firmness, nodes.table.size])
     salience = comparable(sums[..., 0]) - comparable(sums[..., 1] * np.log(flows)[:, None])

@@ -10,7 +10,7 @@ from ..arrays import Array, Floats, Ints
 from ..cuts.tree import CutTree
 from ..graphs import grid
 from ..graphs.borders import Borders
-from ..limits import require_memory
+from ..limits import FEWER_VERTICES, require_memory
 from ..regions.hierarchy import Ranking, nest
 from ..regions.nodes import Nodes
 from ..regions.ordering import without_fragments
@@ -24,7 +24,8 @@ CapacityFunction: TypeAlias = Callable[[Array, Array], Array]
 
 # A certain boundary, at weight 1, divides a capacity by e to this power.
 _PRIOR_DECAY = 8.0
-_BYTES_PER_VERTEX = 800
+# For the tree and its ranking. A vertex has more borders in 3D.
+_BYTES_PER_VERTEX_AND_AXIS = 380
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,8 @@ def gather_vertices(recipe: Recipe, block: Frame, fields: Fields) -> Vertices:
     """
     threshold = recipe.settings.value("threshold")
     vertex, count = grid.condense(fields.capacities, fields.inside, threshold)
-    require_room_for_vertices(count)
+    needed = _BYTES_PER_VERTEX_AND_AXIS * count * len(block.shape)
+    require_memory(needed, f"A graph of {count:,} vertices", FEWER_VERTICES)
     own = tuple(map(slice, block.shape))
     features = None if fields.features is None else fields.features[own]
     return Vertices(
@@ -75,12 +77,6 @@ def gather_vertices(recipe: Recipe, block: Frame, fields: Fields) -> Vertices:
         RegionTable.of(vertex[own], count, block.pixels, features),
         Borders.of(vertex, count, fields.capacities, block.step, fields.relief),
     )
-
-
-def require_room_for_vertices(count: int) -> None:
-    """Refuse a region graph whose tree and ranking cannot fit."""
-    advice = "Lower the flow threshold, raise the smoothing scale, or crop the image"
-    require_memory(_BYTES_PER_VERTEX * count, f"A graph of {count:,} vertices", advice)
 
 
 def arrange(recipe: Recipe, nodes: Nodes, node: Any) -> Partitions:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats, Ints, kernel
-from ..graphs.forest import components, find_ends
+from ..graphs.forest import components, find_ends, first_members
 
 BACKGROUND = -1
 """The node of pixels that belong to no region."""
@@ -126,10 +126,10 @@ def nest(ranking: Ranking, sizes: Ints) -> tuple[Hierarchy, Ints]:
 
 def _join_trees(arcs: Ints, weight: Ints) -> Ints:
     """Return arcs that hang the largest free tree on the background, and the others on it."""
-    tree, _ = components(len(weight), arcs)
-    first = np.unique(tree, return_index=True)[1]
+    tree, count = components(len(weight), arcs)
+    first = first_members(tree, count)
     by_size = first[np.argsort(-np.bincount(tree, weight), kind="stable")]
-    return np.c_[by_size[np.minimum(np.arange(len(first) - 1), 1)], by_size[1:]].astype(np.int32)
+    return np.c_[by_size[np.minimum(np.arange(count - 1), 1)], by_size[1:]].astype(np.int32)
 
 
 @kernel

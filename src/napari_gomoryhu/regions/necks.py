@@ -10,7 +10,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..graphs.borders import Borders
-from ..graphs.forest import components
+from ..graphs.forest import components, first_members
 from .hierarchy import BACKGROUND, Ranking
 from .nodes import Nodes, comparable
 from .ordering import side_sums
@@ -63,7 +63,7 @@ class Necks:
         clump, count = components(nodes.count, arcs)
         doubt = self._doubt(np.stack([np.bincount(clump, x, count) for x in totals.T], axis=1))
         necks = np.maximum(self._necks(flows, side_sums(arcs, totals)), doubt[clump[arcs[:, 0]]])
-        ties = np.c_[np.unique(clump, return_index=True)[1], np.full(count, BACKGROUND)]
+        ties = np.c_[first_members(clump, count), np.full(count, BACKGROUND)]
         return Ranking(
             np.r_[ties, arcs[::-1]],
             np.r_[np.zeros(count), flows[::-1]],

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..arrays import Floats, Ints, kernel
+from ..graphs.arc_lists import peaks
 from ..graphs.forest import find_ends
 from .hierarchy import BACKGROUND, Ranking
 from .nodes import Nodes, comparable
@@ -15,9 +16,7 @@ def merge_small_clusters(nodes: Nodes, min_size: int, isolated: float) -> Rankin
     it has none, or if no flow from it reaches `isolated`.
     """
     large = nodes.table.size >= min(min_size, nodes.table.size.max(initial=0))
-    strongest = np.zeros(nodes.count)
-    for end in nodes.arcs.T:
-        np.maximum.at(strongest, end, nodes.flows)
+    strongest = peaks(nodes.count, nodes.arcs, nodes.flows)
 
     pairs = nodes.borders.ends[large[nodes.borders.ends].sum(axis=1) == 1]
     small, neighbour = np.where(large[pairs[:, :1]], pairs[:, ::-1], pairs).T

@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...graphs import grid
+from ...graphs.arc_lists import peaks
 from ...graphs.foreground import Foreground
 from ...graphs.forest import components, first_members
 from ...graphs.morphology import closing, depth, radii
@@ -87,8 +88,7 @@ class Nuclei:
     def _rank_pixels(self, nodes: Nodes) -> Ranking:
         """Gather pixels around each peak of the flow, then rank these lobes by a second tree."""
         arcs, flows = nodes.adjacent_tree()
-        strongest = np.zeros(nodes.count)
-        np.maximum.at(strongest, arcs.ravel(), flows.repeat(2))
+        strongest = peaks(nodes.count, arcs, flows)
         uphill = arcs[flows >= side_peaks(arcs, strongest).min(axis=1)]
         lobe, count = components(nodes.count, uphill)
 

@@ -9,7 +9,7 @@ from ...cuts.builder import as_tree
 from ...cuts.fragments import Settled, assemble
 from ...cuts.tree import CutTree
 from ...graphs.borders import Borders
-from ...limits import available_memory, require_memory
+from ...limits import FEWER_VERTICES, available_memory, require_memory
 from ...regions.nodes import Nodes
 from ...regions.table import RegionTable
 from ...settings.segment import Settings
@@ -46,7 +46,7 @@ class Tally:
         require_memory(
             self._bytes * total / len(self._tiles),
             f"Ordering the cuts, to judge by {len(self._tiles):,} of {total:,} tiles,",
-            "Lower the flow threshold, raise the smoothing scale, or crop the image",
+            FEWER_VERTICES,
         )
 
 
