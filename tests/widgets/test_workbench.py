@@ -1,5 +1,7 @@
 import csv
 import gc
+import subprocess
+import sys
 import threading
 import weakref
 from dataclasses import replace
@@ -360,6 +362,18 @@ def test_saving_keeps_k_edits_and_history(bench, hand, export):
     assert (loaded.k, loaded.edits.done) == (5, ["paint"])
     assert not export("Class map", "b.tif").exists()
     assert "No region has a class" in bench.status.text()
+
+
+def test_a_script_may_end_with_the_workbench_open():
+    script = """
+import napari, numpy, napari_gomoryhu
+from napari_gomoryhu.widgets.workbench import open_workbench
+viewer, result = napari.Viewer(), napari_gomoryhu.segment(numpy.eye(8), "paper")
+viewer.add_labels(result.labels(), metadata={"gomoryhu": result})
+assert open_workbench(viewer).session
+"""
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (ended.returncode, "Traceback" in ended.stderr) == (0, False), ended.stderr
 
 
 def test_picking_and_surfaces_in_3d(viewer, bench, show, use, wait):

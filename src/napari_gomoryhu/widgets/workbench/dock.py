@@ -108,8 +108,10 @@ class Workbench(QWidget):
         # Closing a dock only takes its widget out of the window.
         closed = event.type() == QEvent.Type.ParentChange and self.parent() is None
         if closed or (event.type() == QEvent.Type.Hide and not event.spontaneous()):
+            followed = self.session
             self._follower.stop()
-            self._follow(None)
+            if followed:
+                self._follow(None)
         elif event.type() == QEvent.Type.Show:
             guard_removals(self.viewer, self)
             self._follower.start()

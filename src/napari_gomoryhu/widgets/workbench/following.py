@@ -1,5 +1,6 @@
 """Which result the workbench shows, and its ties to the viewer."""
 
+import atexit
 from collections.abc import Callable
 from typing import Any
 
@@ -29,9 +30,12 @@ class Follower:
             self._links = [(event, self.update) for event in changes]
             for event, callback in self._links:
                 event.connect(callback, position="last")
+            # A script may end with the window open, and Qt then deletes objects in any order.
+            atexit.register(self.stop)
         self.update()
 
     def stop(self) -> None:
+        atexit.unregister(self.stop)
         for event, callback in self._links:
             event.disconnect(callback)
         self._links = []

@@ -3,7 +3,14 @@
 from typing import Any
 
 import numpy as np
-from qtpy.QtCore import QAbstractTableModel, QItemSelection, QItemSelectionModel, QModelIndex, Qt
+from qtpy.QtCore import (
+    QAbstractTableModel,
+    QItemSelection,
+    QItemSelectionModel,
+    QModelIndex,
+    QObject,
+    Qt,
+)
 from qtpy.QtGui import QColor
 from qtpy.QtWidgets import QTableView
 
@@ -18,8 +25,8 @@ _MAX_MARKED_ROWS = 1000
 class Columns(QAbstractTableModel):
     """Columns of arrays, of which Qt reads only the rows on screen."""
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
         self.columns: dict[str, Array] = {}
         self.colours: Colours | None = None
         self._sorting = 0, Qt.SortOrder.AscendingOrder
@@ -63,7 +70,7 @@ class RegionsView(QTableView):
     def __init__(self) -> None:
         super().__init__()
         self.session: Session | None = None
-        self.table = Columns()
+        self.table = Columns(self)
         self._marking = False
         self.setModel(self.table)
         self.sortByColumn(0, Qt.SortOrder.AscendingOrder)
