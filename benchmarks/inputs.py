@@ -43,4 +43,4 @@ def write(path: Path, image: Array) -> None:
     if path.suffix == ".tif":
         tifffile.imwrite(path, image, compression="zlib")
     else:
-        nibabel.Nifti1Image(image, np.eye(4)).to_filename(path)
+        nibabel.Nifti1Image(image.T, np.eye(4)).to_filename(path)  # its first axis is X
