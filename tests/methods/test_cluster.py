@@ -38,6 +38,10 @@ def test_one_cloud_is_one_cluster():
     assert cluster(np.random.default_rng(0).normal(size=(500, 3))).k == 1
 
 
+def test_rounding_makes_no_peaks_among_evenly_spaced_rows():
+    assert cluster(np.arange(2000), neighbours=10).max_k <= 2
+
+
 def test_setosa_parts_first_from_the_other_irises():
     points, species = datasets.load_iris(return_X_y=True)
     assert adjusted_rand_score(species == 0, cluster(points).labels()) > 0.95

@@ -13,6 +13,8 @@ _SHARED_POWER = 6
 _LOG_RANGE = 300.0
 # An arc with less of a point's degree leads across a gap, not up its own slope.
 _UPHILL_SHARE = 0.003
+# Degrees this close are equal, or every few evenly spaced points would have a peak.
+_ROUNDING = 1e-6
 
 
 def neighbour_graph(points: Floats, repeats: Ints, neighbours: int) -> Borders:
@@ -49,7 +51,8 @@ def basins(graph: Borders, degree: Floats) -> tuple[Ints, int]:
     Each peak of density keeps a basin of its own. Returns each point's basin, and their number.
     """
     count = len(degree)
-    falls = np.greater(*degree[graph.ends.T])
+    first, second = degree[graph.ends.T]
+    falls = first > second * (1 + _ROUNDING)
     uphill = np.where(falls[:, None], graph.ends[:, ::-1], graph.ends)
     heaviest = np.zeros(count)
     np.maximum.at(heaviest, uphill[:, 0], graph.capacity)
