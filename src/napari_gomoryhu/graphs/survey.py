@@ -10,11 +10,12 @@ from ..scan import Frame
 
 
 def overview(frame: Frame, budget: int = 2**20) -> tuple[Frame, tuple[int, ...]]:
-    """Read about `budget` evenly strided pixels. Returns them and the stride along each axis."""
+    """Read up to `budget` evenly strided pixels. Returns them and the stride along each axis."""
     stride = [1] * len(frame.shape)
     while np.prod(sizes := -(-np.array(frame.shape) // stride)) > budget:
         pitch = np.where(sizes > 8, np.multiply(stride, frame.step), np.inf)
-        stride[int(pitch.argmin())] += 1
+        # An even stride would see one colour of a Bayer mosaic, or one sweep of a two-way scan.
+        stride[int(pitch.argmin())] += 2
     return frame.block([slice(0, None, n) for n in stride]), tuple(stride)
 
 
