@@ -1,4 +1,4 @@
-"""The array types that every layer shares, and the decorator that compiles a kernel."""
+"""What every layer needs for flat arrays: their types, a sort, and compiled kernels."""
 
 from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar, cast
@@ -20,6 +20,11 @@ _OPTIONS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
 }
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def stable_order(keys: Ints) -> Ints:
+    """Like a stable `argsort` of 32-bit keys. With its index packed in, a key sorts far faster."""
+    return np.sort(keys.astype(np.int64) << 32 | np.arange(len(keys))) & 0xFFFFFFFF
 
 
 def kernel(function: _Function) -> _Function:

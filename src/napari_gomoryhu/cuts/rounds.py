@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, kernel
+from ..arrays import Bools, Floats, Ints, kernel, stable_order
 from ..graphs.forest import components
 from .network import Forest, Network
 from .pairing import Search, find_paths
@@ -40,9 +40,10 @@ def cut_round(network: Network, threshold: float) -> tuple[Forest, Ints]:
     done = 0
     while done < len(sources) and not cuts.enough:
         share = min(_WAVE_WORK * network.count / max(cuts.work, 1), 1)
-        wave = sources[done : done + max(int(share * done), _LEAST_WAVE)]
-        # In vertex order a wave stays in cache, but the first must spread its cuts evenly.
-        level, wave = min(levels[done], threshold), np.sort(wave) if done else wave
+        wave = sources[done : done + max(int(share * done), _LEAST_WAVE, 2 * pieces)]
+        # In vertex order a wave stays in cache, but the first few cuts must be spread evenly.
+        level = min(levels[done], threshold)
+        wave = np.sort(wave) if done + len(wave) > _LEAST_WAVE else wave
         done += len(wave)
         while len(wave) and not cuts.enough:
             wave = wave[cuts.find(wave, level) :]
@@ -50,6 +51,7 @@ def cut_round(network: Network, threshold: float) -> tuple[Forest, Ints]:
     same = np.arange(network.count, dtype=np.int32)
     node = np.concatenate([piece, np.empty(2 * len(sources), np.int32)])
     flows, anchored = np.empty(len(sources)), np.full(len(node), -1, np.int32)
+    sources = sources.take(stable_order(piece.take(sources)))  # a piece at a time stays in cache
     found = _uncross(
         sources, cuts.partner, cuts.flow, cuts.sides, pieces, same, node, anchored, flows
     )

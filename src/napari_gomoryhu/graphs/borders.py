@@ -61,7 +61,7 @@ class Borders:
         ):
             pixels = np.flatnonzero((flat[:-stride] != flat[stride:]) & (face[:-stride] > 0))
             # A batch at a time, so that the faces of a volume are never all listed at once.
-            for batch in np.array_split(pixels, 1 + len(pixels) // 2**18):
+            for batch in np.array_split(pixels, 1 + len(pixels) // max(2**18, count)):
                 faces = cls(np.empty((len(batch), 2), np.int32), np.zeros((len(batch), 3)))
                 _describe_faces(batch, stride, area, flat, heights, faces.ends, faces.sums)
                 faces.sums[:, 0] = face[batch]

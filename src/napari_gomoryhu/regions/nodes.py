@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, kernel
+from ..arrays import Bools, Floats, Ints, kernel, stable_order
 from ..cuts.builder import build_tree
 from ..graphs.borders import Borders
 from ..graphs.forest import find_ends
@@ -48,8 +48,8 @@ class Nodes:
         _lightest_links(ends, above, link, lightest)
 
         # The leading bits of a positive float rank it to six digits.
-        order = _descending(comparable(self.borders.capacity).view(np.int64) >> 32)
-        order = order.take(_descending(flows.searchsorted(flows).take(lightest.take(order))))
+        order = stable_order(-(comparable(self.borders.capacity).view(np.int64) >> 32))
+        order = order.take(stable_order(-flows.searchsorted(flows).take(lightest.take(order))))
         taken = np.zeros(len(order), bool)
         _span(ends.take(order, axis=0), np.arange(self.count, dtype=np.int32), taken)
         order = order[taken]
@@ -73,11 +73,6 @@ def comparable(values: Floats) -> Floats:
     """Round to ten digits, so that sums which differ only by their order are equal."""
     fraction, exponent = np.frexp(values)
     return np.ldexp(np.round(fraction * 2.0**34), exponent - 34)
-
-
-def _descending(keys: Ints) -> Ints:
-    """Sort 31-bit keys stably. With its index packed in, a key sorts many times faster."""
-    return np.sort(-keys << 32 | np.arange(len(keys))) & 0xFFFFFFFF
 
 
 @kernel
