@@ -41,3 +41,8 @@ def test_a_masked_array_keeps_its_mask():
 def test_options_that_cannot_apply_are_refused(image, options, message):
     with pytest.raises(ValueError, match=message):
         gh.otsu(image, **options)
+
+
+def test_the_masked_part_of_a_map_counts_as_zero():
+    mask = np.ma.array(np.ones(IMAGE.shape), mask=~INSIDE)
+    assert_array_equal(gh.otsu(IMAGE, mask=mask) > 0, INSIDE)

@@ -183,6 +183,8 @@ class Scan:
         return cls(pixels, Geometry(letters, (1.0,) * len(letters)))
 
     def _fit(self, name: str, values: Any) -> Any:
+        if isinstance(values, np.ma.MaskedArray):
+            values = values.filled(0)
         values, time = _as_array(values, name), self.geometry.axes.find("T")
         if name in ("mask", "vertices") and values.dtype.kind == "f":
             values = np.nan_to_num(values)  # MRI programs write NaN for "outside"

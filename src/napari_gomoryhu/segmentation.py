@@ -81,7 +81,7 @@ class Segmentation(Partitions):
     @cached_property
     def edits(self) -> Edits:
         """Corrections by hand. All that a result returns includes them."""
-        return Edits(self.hierarchy, self.node, self.leaf_of_node)
+        return Edits(self.hierarchy, self.node, self.leaf_of_node, self.table.size)
 
     @property
     def k(self) -> int:

@@ -271,3 +271,32 @@ def test_mask_need_not_state_its_slice_step(tmp_path):
     scan, mask = gh.read(imagej(tmp_path / "a.tif", noise(5, 6, 7), "ZYX")), noise(5, 6, 7) % 2
     path = imagej(tmp_path / "m.tif", mask, "ZYX", metadata={"spacing": 0})
     assert_array_equal(gh.read_map(path, scan), mask)
+
+
+@pytest.mark.parametrize("name", ["a.Nii.Gz", "a.Nii", "a.NII.GZ", "a.nii.GZ"])
+def test_nifti_suffix_may_have_any_case(tmp_path, name):
+    plain = nifti(tmp_path / f"b{name.lower()}", noise(5, 6, 7))
+    scan = gh.read(plain.rename(tmp_path / name))
+    assert_array_equal(scan.pixels[..., 0], noise(5, 6, 7))
+    gh.write_labels(tmp_path / f"c{name}", noise(5, 6, 7, seed=1), scan.geometry)
+    written = nibabel.load((tmp_path / f"c{name}").rename(plain))
+    assert_array_equal(written.dataobj, noise(5, 6, 7, seed=1))
+    assert written.affine == pytest.approx(SAGITTAL)
+
+
+@pytest.mark.parametrize("shape", [(6, 7, 1), (1, 6, 7, 1)])
+@pytest.mark.parametrize(("name", "write"), [("a.npy", np.save), ("a.tif", tifffile.imwrite)])
+def test_a_last_axis_of_length_one_is_a_channel(tmp_path, shape, name, write):
+    write(tmp_path / name, noise(*shape))
+    scan = gh.read(tmp_path / name)
+    assert scan.geometry.axes == "YX"
+    assert_array_equal(scan.pixels, noise(6, 7, 1))
+    assert_array_equal(gh.read_map(tmp_path / name, scan), noise(6, 7))
+
+
+@pytest.mark.parametrize(("size", "unit", "z"), [(200, "nm", 200), (0.2, "mm", 1)])
+def test_unstated_slices_are_no_thinner_than_a_pixel(tmp_path, size, unit, z):
+    stated = {"axes": "ZYX", "PhysicalSizeX": size, "PhysicalSizeXUnit": unit}
+    tifffile.imwrite(tmp_path / "a.ome.tif", noise(5, 6, 7), metadata=stated)
+    with pytest.warns(UserWarning, match=f"no Z step.* {z} {unit}"):
+        assert gh.read(tmp_path / "a.ome.tif").geometry.spacing == (z, size, size)

@@ -234,3 +234,16 @@ def test_an_image_given_to_load_is_never_overwritten(tmp_path, result):
     opened = gh.load(tmp_path / "a.gomoryhu", image=gh.read(tmp_path / "a.nii"))
     with pytest.raises(FileExistsError, match="an input"):
         gh.export(opened, tmp_path / "a.nii", overwrite=True)
+
+
+def test_a_loaded_result_spares_its_image(tmp_path, result):
+    result.save(tmp_path / "elsewhere" / "a.gomoryhu")
+    opened, content = (
+        gh.load(tmp_path / "elsewhere" / "a.gomoryhu"),
+        (tmp_path / "a.nii").read_bytes(),
+    )
+    with pytest.raises(FileExistsError, match="an input"):
+        gh.export(opened, tmp_path / "a.nii", overwrite=True)
+    assert (tmp_path / "a.nii").read_bytes() == content
+    for _ in range(2):
+        gh.export(opened, tmp_path / "b.nii", overwrite=True)

@@ -227,3 +227,18 @@ def test_a_lazy_result_reads_only_the_chunks_that_it_needs():
     assert set(read) == {(0, 0)}
     assert_array_equal(every_level(lazy), every_level(eager))
     assert_array_equal(lazy.measure()["pixels"], eager.measure()["pixels"])
+
+
+def test_steps_along_the_tree_pass_over_what_was_painted_away():
+    result = stripes(k=1, height=1)
+    result.edits.paint([(0, 5), (0, 6)], 0)
+    assert result.edits.split(1) == 3
+    assert row(result) == [0, 1, 1, 3, 3, 0, 0]
+    result.edits.paint((0, 3), 0)
+    with pytest.raises(ValueError, match="does not divide"):
+        result.edits.split(3)
+
+    result = stripes(k=6, height=1)
+    result.edits.paint((0, 2), 0)
+    result.edits.merge_up(1)
+    assert row(result) == [0, 1, 0, 1, 1, 2, 6]

@@ -36,7 +36,15 @@ def read(
             f"choose another with series 0 to {stored.series_count - 1}.",
             stacklevel=2,
         )
-    return as_scan(stored, path, axes)
+    scan = as_scan(stored, path, axes)
+    geometry = scan.geometry
+    if _lacks_slice_step(stored, geometry) and scan.shape[z := geometry.axes.index("Z")] > 1:
+        warnings.warn(
+            f"{path} states its pixel size, but no Z step. Unless you give the spacing, "
+            f"it is taken as {geometry.spacing[z]:g} {geometry.unit}.",
+            stacklevel=2,
+        )
+    return scan
 
 
 def read_map(path: PathLike, scan: Scan) -> Any:
@@ -101,9 +109,11 @@ def as_scan(stored: Stored, path: PathLike, axes: str | None = None) -> Scan:
     if stored.palette is not None and "C" not in letters:
         grey = (stored.palette == stored.palette[:, :1]).all()
         pixels = _coloured(pixels[..., 0], stored.palette[:, :1] if grey else stored.palette)
+    # An unstated slice step is 1, as in Fiji, but slices are hardly ever thinner than a pixel.
+    steps = {"Z": max(1.0, stored.steps.get("X", 1.0)), **stored.steps}
     # A renamed axis keeps its step only if it stays on the same side of space and time.
     spacing = tuple(
-        stored.steps.get(old if old in "ZYX" and new != "T" else new, 1.0)
+        steps.get(old if old in "ZYX" and new != "T" else new, 1.0)
         for old, new in zip(own, letters, strict=True)
         if new != "C"
     )
@@ -113,6 +123,10 @@ def as_scan(stored: Stored, path: PathLike, axes: str | None = None) -> Scan:
         source["flat"] = True
     source["inputs"] = [str(Path(path).resolve())]
     return Scan(pixels, Geometry(scan.geometry.axes, spacing, stored.unit, source))
+
+
+def _lacks_slice_step(stored: Stored, geometry: Geometry) -> bool:
+    return bool(geometry.unit) and "Z" in geometry.axes and "Z" not in stored.steps
 
 
 def _without_idle_axes(pixels: Any, axes: str) -> tuple[Any, str]:
@@ -126,6 +140,8 @@ def _without_idle_axes(pixels: Any, axes: str) -> tuple[Any, str]:
 
 def _guess_axes(shape: tuple[int, ...], axes: str) -> str:
     """Take unnamed axes as spatial, unless they are too many or the last looks like colours."""
+    if len(shape) == 3 and shape[-1] == 1 and axes in (UNNAMED * 3, "YX" + UNNAMED):
+        return "YXC"  # one channel, as machine learning tools save it
     free, count = [axis for axis in "ZYX" if axis not in axes], axes.count(UNNAMED)
     colourful = count > 0 and len(shape) == 3 and "C" not in axes and shape[-1] in (3, 4)
     if count > len(free) or colourful:

@@ -22,7 +22,7 @@ ENDINGS = {
 def kind_of(path: PathLike) -> str:
     name = Path(path).name.lower()
     for ending, kind in ENDINGS.items():
-        if name.endswith(ending):
+        if name[1:].endswith(ending):
             return kind
     raise ValueError(f"{path}: the name of an output must end in one of {', '.join(ENDINGS)}.")
 

@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Ints
 from ..scan import Geometry, Scan
 from .formats import LABEL_SUFFIXES, format_of
-from .paths import PathLike, require_suffix, writing
+from .paths import PathLike, inputs_of, require_suffix, writing
 
 
 def write_labels(
@@ -36,7 +36,7 @@ def write_labels(
     suffix = require_suffix(path, LABEL_SUFFIXES, "a label image")
     plain = Scan.of(labels, axes=geometry.axes if geometry else None)
     labels, geometry = whole_numbers(plain.pixels[..., 0]), geometry or plain.geometry
-    with writing(path, overwrite, geometry.source.get("inputs", ())) as draft:
+    with writing(path, overwrite, inputs_of(geometry.source, path)) as draft:
         labels = _narrowed(labels, largest)
         format_of(suffix).write(draft, labels, geometry)
 

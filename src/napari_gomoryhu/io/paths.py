@@ -4,10 +4,10 @@ import os
 import re
 import shutil
 import uuid
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -37,6 +37,19 @@ def stem_of(path: PathLike) -> str:
     return re.sub(rf"(?i)(\.ome)?{re.escape(suffix_of(path))}\Z", "", Path(path).name)
 
 
+def resolved(path: PathLike) -> Path:
+    """Follow links. Before Python 3.13, `Path.resolve` raises a `RuntimeError` on a loop."""
+    return Path(os.path.realpath(path))
+
+
+def inputs_of(source: Mapping[str, Any], output: PathLike) -> list[Path]:
+    """List the files of a `Geometry.source` that an output must spare.
+
+    A loaded result knows its image only by name, so that is spared in any folder.
+    """
+    return [Path(output).parent / name for name in source.get("inputs", ())]
+
+
 def require_suffix(path: PathLike, known: Collection[str], kind: str) -> str:
     """Return the path's suffix, which must be one of `known`."""
     if (suffix := suffix_of(path)) not in known:
@@ -63,8 +76,8 @@ def reading(path: Path, kind: str) -> Iterator[None]:
 
 def require_writable(path: PathLike, overwrite: bool, inputs: Iterable[PathLike] = ()) -> None:
     """Refuse to touch an input under any name, or to replace a file unasked."""
-    target = Path(path).resolve()
-    for source in (Path(name).resolve() for name in inputs):
+    target = resolved(path)
+    for source in map(resolved, inputs):
         nested = target in source.parents or source in target.parents
         if source.exists() and (nested or (target.exists() and target.samefile(source))):
             raise FileExistsError(f"{path}: that would overwrite an input. Choose another name.")
@@ -85,7 +98,7 @@ def writing(path: PathLike, overwrite: bool, inputs: Iterable[PathLike] = ()) ->
     and some record it.
     """
     require_writable(path, overwrite, inputs)
-    target = Path(path).resolve()
+    target = resolved(path)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         folder = target.with_name(f".partial-{uuid.uuid4().hex[:12]}")

@@ -20,7 +20,7 @@ from .formats.stored import stays_on_disk
 from .kinds import RESULT_SUFFIX
 from .manifest import FORMAT, VERSION, Manifest
 from .members import check_nodes, read_hierarchy, read_leaves, read_table, read_tree, require
-from .paths import PathLike, UnclearFileError, reading, require_suffix, writing
+from .paths import PathLike, UnclearFileError, inputs_of, reading, require_suffix, writing
 
 _TREE = ("arcs", "flows", "threshold")
 _ABSENT = "gomoryhu-absent-image"
@@ -40,7 +40,7 @@ def save(result: Segmentation, path: PathLike, *, overwrite: bool = False) -> No
     arrays |= {f"edits/{name}": values for name, values in edits.items()}
     embeds = _embeds_image(scan)
     with (
-        writing(path, overwrite, geometry.source.get("inputs", ())) as draft,
+        writing(path, overwrite, inputs_of(geometry.source, path)) as draft,
         Archive(draft, "w") as archive,
     ):
         for name, values in arrays.items():
@@ -79,13 +79,14 @@ def load(path: PathLike, *, image: Any = None, lazy: bool | None = None) -> Segm
         result = _read_result(archive, _read_manifest(archive), lazy)
     if image is not None:
         given, geometry = Scan.of(image), result.scan.geometry
-        pixels, inputs = given.pixels, given.geometry.source.get("inputs", [])
+        pixels = given.pixels
         if pixels.shape != result.scan.pixels.shape:
             raise ValueError(
                 f"The image has shape {pixels.shape} with its channels, "
                 f"but {path} was made from shape {result.scan.pixels.shape}."
             )
-        geometry = replace(geometry, source={**geometry.source, "inputs": inputs})
+        if inputs := given.geometry.source.get("inputs"):
+            geometry = replace(geometry, source={**geometry.source, "inputs": inputs})
         result.scan = replace(result.scan, pixels=pixels, geometry=geometry)
     return result
 
@@ -138,6 +139,8 @@ def _read_result(archive: Archive, manifest: Manifest, lazy: bool | None) -> Seg
         pixels = _absent_image(node, table.intensity.shape[1])
     maps = {n: archive.read_grid(f"maps/{n}", x, lazy) for n, x in manifest.maps.items()}
     source = _without_folders(manifest.source.model_dump(exclude_unset=True))
+    if name := Path(manifest.source.name).name:
+        source["inputs"] = [name]
     geometry = Geometry(manifest.axes, tuple(manifest.spacing), manifest.unit, source)
 
     settings = _settings_of(manifest.method).of(**manifest.settings)

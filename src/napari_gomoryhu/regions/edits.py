@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..arrays import Ints
+from ..arrays import Bools, Ints
 from .branches import Branches
 from .draft import Draft, checked_labels
 from .hierarchy import Hierarchy
@@ -26,9 +26,9 @@ class Edits(History):
     cannot be made raises `ValueError` and changes nothing.
     """
 
-    def __init__(self, hierarchy: Hierarchy, node: Any, leaf_of_node: Ints) -> None:
+    def __init__(self, hierarchy: Hierarchy, node: Any, leaf_of_node: Ints, size: Ints) -> None:
         super().__init__(hierarchy, tuple(node.shape))
-        self._node, self._leaf_of_node = node, leaf_of_node
+        self._node, self._leaf_of_node, self._size = node, leaf_of_node, size
         self._painted: tuple[list[Step], Ints] = [], latest([])
 
     def __repr__(self) -> str:
@@ -68,15 +68,19 @@ class Edits(History):
         label = self._label(draft, region)
         if label == 0 and np.ndim(region):
             return self._reveal(draft, int(self.leaves_at(region)[0]))
-        leaves = draft.region(label)
-        cut = self.branches.meetings(int(leaves.argmax()), draft.count)[draft.delegates()]
-        part = leaves & (cut == cut[leaves].min())
-        if np.array_equal(part, leaves):
-            if np.count_nonzero(leaves) > 1:
+        leaves, delegate = draft.region(label), draft.delegates()
+        shown = leaves & self._has_pixels(draft)
+        cut = self.branches.meetings(int(delegate[shown.argmax()]), draft.count)[delegate]
+        first = cut[shown].min(initial=draft.count)
+        if first == draft.count:
+            if np.count_nonzero(shown) > 1:
                 raise ValueError(f"A must-link holds region {label} together.")
             raise ValueError(
                 f"The tree does not divide region {label}. Part it between two points."
             )
+        part = leaves & (cut == first)
+        if part[leaves.argmax()]:  # this side keeps the label
+            part ^= leaves
         draft.fence(leaves)
         draft.fence(part)
         self._push(draft.step("split"))
@@ -88,7 +92,7 @@ class Edits(History):
         label = self._label(draft, region)
         leaves = draft.region(label)
         cut = self.branches.meetings(int(leaves.argmax()), draft.count)
-        others = ~leaves & (draft.label != 0)
+        others = ~leaves & (draft.label != 0) & self._has_pixels(draft)
         nearest = cut[others].max(initial=0)
         if self.hierarchy.parent[nearest] == 0:
             raise ValueError(
@@ -188,6 +192,14 @@ class Edits(History):
     def _draft(self, k: int | None) -> Draft:
         self.flush()
         return Draft(self.state, self.level(k))
+
+    def _has_pixels(self, draft: Draft) -> Bools:
+        """Mark the leaves that were not wholly painted over, which alone can show an edit."""
+        pixels, leaves = self.painted().T
+        former = self._leaf_of_node.take(read_pixels(self._node, pixels, self.shape))
+        size = np.bincount(leaves, minlength=draft.count)
+        size[: len(self._size)] += self._size - np.bincount(former, minlength=len(self._size))
+        return size > 0
 
     def _label(self, draft: Draft, region: Region) -> int:
         if isinstance(region, int | np.integer):

@@ -7,7 +7,7 @@ from ...scan import Scan
 from ...segmentation import Segmentation
 from ..kinds import kind_of, require_possible
 from ..labels import whole_numbers, write_labels
-from ..paths import PathLike, writing
+from ..paths import PathLike, inputs_of, writing
 
 
 def export(
@@ -32,7 +32,7 @@ def export(
     """
     nested = isinstance(result, Segmentation)
     scan = scan or getattr(result, "scan", None) or Scan.of(result)
-    kind, inputs = kind_of(path), scan.geometry.source.get("inputs", ())
+    kind, inputs = kind_of(path), inputs_of(scan.geometry.source, path)
     require_possible(path, nested, scan.geometry.axes, scan.shape)
     if k is not None and not nested:
         raise ValueError("This result has only one partition, so k cannot be chosen.")

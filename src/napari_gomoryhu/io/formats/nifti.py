@@ -30,15 +30,11 @@ _NIFTI1_LENGTH = 2**15 - 1
 
 def read(path: Path, series: int, lazy: bool | None) -> Stored:
     require_series(series, 1)
-    with _quiet():
-        image: Any = nibabel.load(path, mmap=False)
-    header, affine, data = image.header, image.affine, image.dataobj
+    image, pixels = _load(path)
+    header, affine = image.header, image.affine
     if not np.isfinite(affine).all():
         raise ValueError("its affine is not finite")
-    scaled = (data.slope, data.inter) != (1, 0)
-    size = math.prod(image.shape) * (8 if scaled else data.dtype.itemsize)
-    require_memory(2 * size, f"An image of shape {image.shape}")
-    pixels, axes = _voxels(path, type(image)), ("XYZTC" + UNNAMED * 2)[: len(image.shape)]
+    axes = ("XYZTC" + UNNAMED * 2)[: pixels.ndim]
     if pixels.dtype.names:
         pixels, axes = structured_to_unstructured(pixels)[..., :3], axes + "C"
     sizes = nibabel.affines.voxel_sizes(affine)
@@ -72,7 +68,8 @@ def write(path: Path, labels: Any, geometry: Geometry) -> None:
     else:
         _place_by_spacing(image, geometry)
     image.header.set_intent(_LABEL_INTENT)
-    image.to_filename(path)
+    with _open(path, "wb") as stream:
+        image.to_stream(stream)
 
 
 def _place_by_spacing(image: Any, geometry: Geometry) -> None:
@@ -89,14 +86,31 @@ def _place_by_spacing(image: Any, geometry: Geometry) -> None:
     image.header.set_xyzt_units({"m": "meter", "mm": "mm", "um": "micron"}.get(stated), "sec")
 
 
-def _voxels(path: Path, kind: Any) -> Array:
+def _open(path: Path, mode: str) -> Any:
+    """Given the name itself, nibabel would look for `a.nii` in place of `a.Nii`."""
+    if path.suffix.lower() == ".gz":
+        return gzip.GzipFile(path, mode, compresslevel=1, mtime=0)
+    return path.open(mode)
+
+
+def _load(path: Path) -> tuple[Any, Array]:
     """Read to the end: nibabel stops short of the checksum, and would return corrupt voxels."""
-    with _quiet(), gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
-        files = kind.make_file_map({"image": stream})
-        voxels = np.asarray(kind.from_file_map(files, mmap=False).dataobj)
+    with _quiet(), _open(path, "rb") as stream:
+        start = stream.read(nibabel.Nifti2Header.sizeof_hdr)
+        second = nibabel.Nifti2Header.may_contain_header(start)
+        if not (second or nibabel.Nifti1Header.may_contain_header(start)):
+            raise ValueError("it has no NIfTI header")
+        kind: Any = nibabel.Nifti2Image if second else nibabel.Nifti1Image
+        stream.seek(0)
+        image = kind.from_file_map(kind.make_file_map({"image": stream}), mmap=False)
+        data = image.dataobj
+        scaled = (data.slope, data.inter) != (1, 0)
+        size = math.prod(image.shape) * (8 if scaled else data.dtype.itemsize)
+        require_memory(2 * size, f"An image of shape {image.shape}")
+        voxels = np.asarray(data)
         while stream.read(2**20):
             pass
-    return voxels
+    return image, voxels
 
 
 @contextmanager

@@ -163,7 +163,9 @@ def _calibration(tiff: tifffile.TiffFile, series: int) -> tuple[dict[str, float]
         stated = images[series].attrib if series < len(images) else {}
         units = {a: stated.get(f"PhysicalSize{a}Unit", "um") for a in "ZYX"}
         unit = short_unit(units["X"]) if "PhysicalSizeX" in stated else None
-        steps = {a: step(stated.get(f"PhysicalSize{a}"), units[a], unit) for a in "ZYX"}
+        sizes = {a: stated.get(f"PhysicalSize{a}") for a in "ZYX"}
+        steps = {a: step(size, units[a], unit) for a, size in sizes.items() if size}
+        steps.setdefault("Y", steps.get("X", 1.0))
         steps["T"] = step(stated.get("TimeIncrement"), stated.get("TimeIncrementUnit"), "s")
         if unit or not tiff.is_imagej:
             return steps, unit
@@ -175,12 +177,11 @@ def _calibration(tiff: tifffile.TiffFile, series: int) -> tuple[dict[str, float]
         unit, x, y = "um", step(x, tagged, "um"), step(y, tagged, "um")
     else:
         unit = short_unit(stated.get("unit"))
-    return {
-        "T": step(stated.get("finterval"), stated.get("tunit"), "s"),
-        "Z": step(stated.get("spacing"), stated.get("zunit"), unit),
-        "Y": step(y, stated.get("yunit"), unit),
-        "X": x,
-    }, unit
+    steps = {"Y": step(y, stated.get("yunit"), unit), "X": x}
+    if stated:  # ImageJ leaves out a step of 1
+        steps["T"] = step(stated.get("finterval"), stated.get("tunit"), "s")
+        steps["Z"] = step(stated.get("spacing"), stated.get("zunit"), unit)
+    return steps, unit
 
 
 def _imagej_options(steps: dict[str, float], unit: str | None) -> dict[str, Any]:
