@@ -72,7 +72,7 @@ def elsewhere(function: Callable[..., object], *arguments: str) -> Iterator[Any]
 
 
 @contextmanager
-def sharing_compiles(preset: str | None, busy_cores: int) -> Iterator[None]:
+def sharing_compiles(preset: str | None, busy_cores: int = 1) -> Iterator[None]:
     """Around a method: if it is a preset of `segment`, compile half of it on an idle core."""
     if preset is None or busy_cores >= THREADS or is_compiled(_rehearse_tree):
         yield

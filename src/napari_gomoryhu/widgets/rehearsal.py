@@ -50,9 +50,9 @@ def _load_or_compile(has_labels: bool) -> None:
 
 
 def _layers() -> None:
-    with suppress(psutil.Error):
-        psutil.Process().nice(_BELOW_NORMAL)  # the result comes first
     _labels()
+    with suppress(psutil.Error):
+        psutil.Process().nice(_BELOW_NORMAL)  # the result comes before its contours
     _contours()
 
 

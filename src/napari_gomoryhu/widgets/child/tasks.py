@@ -40,7 +40,7 @@ def run_method(
     scan = loaded(scan) if load and scan.is_lazy else scan
     function, values = METHODS[method].function, dict(settings)
     start = time.perf_counter()
-    with sharing_compiles(values.get("preset"), busy_cores=2):  # the window needs one too
+    with sharing_compiles(values.get("preset")):
         result = function(scan, progress=portion(progress, 0, 1 + edges), **values, **options)
     outcome = Outcome(result, time.perf_counter() - start)
     if not edges:
