@@ -32,6 +32,8 @@ def test_a_masked_array_keeps_its_mask():
     [
         (gh.Scan.of(blocks(4, 12, 15)), {"axes": "TYX"}, "already named ZYX"),
         (gh.Scan.of(blocks(4, 12, 15)), {"channel_axis": 0}, "already named ZYX"),
+        (np.dstack([IMAGE] * 3), {}, "colours, or is this a volume"),
+        (np.dstack([IMAGE] * 3), {"axes": "CYX", "channel_axis": -1}, "not where axes CYX"),
         ("cells.tif", {}, "what read returns"),
         (IMAGE, {"mask": "mask.tif"}, "what read_map returns"),
         (IMAGE, {"mask": IMAGE.astype(str)}, "mask must hold real numbers"),

@@ -263,6 +263,8 @@ def _name_axes(shape: tuple[int, ...], axes: str | None, channel_axis: int | Non
     letters = list(axes.upper()) if axes else list("ZYX")[-(ndim - (channel_axis is not None)) :]
     if channel_axis is not None and "C" not in letters:
         letters.insert(channel_axis % ndim, "C")
+    elif channel_axis is not None and letters.index("C") != channel_axis % ndim:
+        raise ValueError(f"channel_axis {channel_axis} is not where axes {axes} has its C.")
     if axes is None and len(letters) < ndim:
         raise ValueError(
             f"Which axis of shape {shape} is time, and which holds channels? "

@@ -178,3 +178,15 @@ def test_sheared_voxels_have_their_true_volume(tmp_path):
     nibabel.Nifti1Image(blocks(6, 12, 15), tilted).to_filename(tmp_path / "a.nii")
     table = gh.segment(gh.read(tmp_path / "a.nii"), "paper").measure()
     assert_allclose(table["size"], 6 * table["pixels"], rtol=1e-5)
+
+
+@pytest.mark.parametrize("odd", [2**31 - 1, 2**62, -3])
+def test_huge_and_negative_labels_are_regions_like_any(tmp_path, odd):
+    labels = np.zeros((5, 6, 7), np.int64)
+    labels[1:3, 1:3, 1:3], labels[3:, 4:, 4:] = odd, 7
+    gh.export(labels, tmp_path / "a.obj")
+    gh.export(labels, tmp_path / "a.csv", scan=np.ones(labels.shape))
+    objects = [x for x in (tmp_path / "a.obj").read_text().splitlines() if x.startswith("o ")]
+    assert set(objects) == {f"o label_{odd}", "o label_7"}
+    rows = [line.split(",")[:2] for line in (tmp_path / "a.csv").read_text().splitlines()[1:]]
+    assert dict(rows) == {str(odd): "8", "7": "12"}

@@ -180,3 +180,12 @@ def test_only_a_zarr_folder_is_ever_replaced(tmp_path):
     (tmp_path / "photos.tif").mkdir()
     with pytest.raises(IsADirectoryError):
         gh.write_labels(tmp_path / "photos.tif", [[1, 2]], overwrite=True)
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.ome.tif"])
+@pytest.mark.parametrize("shape", [(4, 5, 1), (1, 5, 1)])
+def test_labels_of_one_column_keep_their_axes(tmp_path, name, shape):
+    gh.write_labels(tmp_path / name, labels := noise(*shape))
+    scan = gh.read(tmp_path / name)
+    assert scan.shape[-2:] == (5, 1)
+    assert_array_equal(scan.pixels.ravel(), labels.ravel())

@@ -247,3 +247,21 @@ def test_a_loaded_result_spares_its_image(tmp_path, result):
     assert (tmp_path / "a.nii").read_bytes() == content
     for _ in range(2):
         gh.export(opened, tmp_path / "b.nii", overwrite=True)
+
+
+def test_an_image_given_to_load_takes_the_axes_of_the_result(tmp_path):
+    scan = gh.read(nifti(tmp_path / "cube.nii", noise(6, 6, 6)))
+    turned = upright_result(gh.segment(scan, "paper"))
+    turned.save(path := tmp_path / "a.gomoryhu")
+    assert_array_equal(gh.load(path, image=scan).scan.pixels, turned.scan.pixels)
+    gh.segment(colours := noise(6, 7, 3), "paper", channel_axis=-1).save(path, overwrite=True)
+    assert_array_equal(gh.load(path, image=colours).scan.pixels, colours)
+
+
+@pytest.mark.parametrize("change", [{"srow_x": [1]}, {"qform_code": 2**40}, {"toffset": []}])
+def test_a_header_that_could_not_be_written_is_refused(tmp_path, change):
+    members = members_of(FORMAT_1)
+    manifest = json.loads(members["manifest.json"])
+    manifest["source"]["nifti"]["header"] |= change
+    members["manifest.json"] = json.dumps(manifest)
+    assert refused_or_usable(rewritten(tmp_path / "a.gomoryhu", members))

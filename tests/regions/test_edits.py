@@ -10,6 +10,7 @@ from hierarchies import Promises, build, random_edit, random_result, stripes
 from numpy.testing import assert_array_equal
 
 from napari_gomoryhu.regions.branches import Branches
+from napari_gomoryhu.regions.steps import PRUNED
 
 
 def row(result, k=None):
@@ -242,3 +243,18 @@ def test_steps_along_the_tree_pass_over_what_was_painted_away():
     result.edits.paint((0, 2), 0)
     result.edits.merge_up(1)
     assert row(result) == [0, 1, 0, 1, 1, 2, 6]
+
+
+def test_only_a_pruning_may_have_pruned():
+    result = stripes()
+    result.edits.merge(1, 2)
+    arrays = result.edits.to_arrays()
+    arrays["rows"][0, PRUNED] = 1
+    with pytest.raises(ValueError, match="damaged"):
+        result.edits.restore(arrays)
+
+
+def test_classes_go_to_points_and_labels_in_any_order():
+    result = stripes()
+    result.edits.assign_all({3: "a", (0, 1): "b"})
+    assert result.measure()["class"].tolist() == ["b", "", "a"]

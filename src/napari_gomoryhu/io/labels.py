@@ -47,6 +47,14 @@ def whole_numbers(labels: Any) -> Any:
     return labels
 
 
+def renumbered(labels: Ints) -> tuple[Ints, Ints]:
+    """List 0 and then the labels that occur, and give each pixel its place in that list."""
+    names = np.setdiff1d(labels, [0])
+    number = np.searchsorted(names, labels) + 1
+    number[labels == 0] = 0
+    return np.insert(names, 0, 0), number
+
+
 def _narrowed(labels: Any, largest: int | None) -> Any:
     dtype = _least_dtype(*(_range(labels) if largest is None else (0, largest)))
     convert = partial(_converted, dtype)

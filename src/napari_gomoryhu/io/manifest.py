@@ -8,16 +8,36 @@ FORMAT = "napari-gomoryhu segmentation"
 VERSION = 1
 
 _Row = Annotated[list[float], Field(min_length=4, max_length=4)]
+_Byte = Annotated[int, Field(ge=0, le=255)]
 
 
 class _Finite(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
 
+class Placing(_Finite):
+    """Every field of a NIfTI header that places the grid in space and time."""
+
+    pixdim: Annotated[list[float], Field(min_length=8, max_length=8)]
+    xyzt_units: _Byte
+    toffset: float
+    qform_code: _Byte
+    sform_code: _Byte
+    srow_x: _Row
+    srow_y: _Row
+    srow_z: _Row
+    quatern_b: float
+    quatern_c: float
+    quatern_d: float
+    qoffset_x: float
+    qoffset_y: float
+    qoffset_z: float
+
+
 class Nifti(_Finite):
     version: Literal[1, 2]
     affine: Annotated[list[_Row], Field(min_length=4, max_length=4)]
-    header: dict[str, int | float | list[float]]
+    header: Placing
 
 
 class Source(_Finite):

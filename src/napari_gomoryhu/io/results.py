@@ -78,7 +78,8 @@ def load(path: PathLike, *, image: Any = None, lazy: bool | None = None) -> Segm
     with reading(Path(path), KIND), Archive(Path(path)) as archive:
         result = _read_result(archive, _read_manifest(archive), lazy)
     if image is not None:
-        given, geometry = Scan.of(image), result.scan.geometry
+        geometry = result.scan.geometry
+        given = _in_order(image, geometry.axes)
         pixels = given.pixels
         if pixels.shape != result.scan.pixels.shape:
             raise ValueError(
@@ -94,6 +95,15 @@ def load(path: PathLike, *, image: Any = None, lazy: bool | None = None) -> Segm
 def has_image(scan: Scan) -> bool:
     """Tell real pixels from the stand-in for an image that was too large to save."""
     return not _reads_from(scan, _ABSENT)
+
+
+def _in_order(image: Any, axes: str) -> Scan:
+    """A result that was saved from napari may be transposed against its image's file."""
+    if not isinstance(image, Scan):
+        return Scan.of(image, axes=axes + "C" * (np.ndim(image) > len(axes)))
+    if sorted(image.geometry.axes) != sorted(axes):
+        return image
+    return image.transposed([*map(image.geometry.axes.index, axes)])
 
 
 def _embeds_image(scan: Scan) -> bool:

@@ -26,9 +26,20 @@ def read_options(image: Any, options: dict[str, Any], **maps: Any) -> tuple[Scan
     layout = {name: value for name, value in options.items() if name in _SCAN_OPTIONS}
     rest = {name: value for name, value in options.items() if name not in layout}
     scan = Scan.of(image, **layout, **maps)
+    if not isinstance(image, Scan) and _may_be_colours(scan, layout):
+        raise ValueError(
+            f"Is the last axis of shape {scan.shape} colours, or is this a volume? "
+            'Pass channel_axis=-1 for colours, or axes="ZYX".'
+        )
     if "mask" in scan.maps and not scan.maps["mask"].any():
         raise ValueError("The mask is empty: it is 0 everywhere, so there is nothing to segment.")
     return scan, rest
+
+
+def _may_be_colours(scan: Scan, layout: dict[str, Any]) -> bool:
+    if any(layout.get(name) is not None for name in ("axes", "channel_axis", "spacing")):
+        return False
+    return len(scan.shape) == 3 and scan.shape[-1] in (3, 4) and min(scan.shape[:2]) > 4
 
 
 def require_room(frame: Frame, bytes_per_pixel: float) -> None:

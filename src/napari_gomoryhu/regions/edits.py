@@ -181,9 +181,10 @@ class Edits(History):
     def assign_all(self, names: Mapping[int, str | None], *, k: int | None = None) -> None:
         """Put each of many labels in its class, as one step. See `Segmentation.suggestions`."""
         draft = self._draft(k)
-        labels = np.sort(self._labels(draft, list(names)))
+        labels = self._labels(draft, list(names))
+        order = np.argsort(labels)
         code = {name: draft.code(name) for name in dict.fromkeys(names.values())}
-        codes = np.array([code[names[label]] for label in labels.tolist()])
+        labels, codes = labels[order], np.array([code[name] for name in names.values()])[order]
         leaves = np.isin(draft.label, labels)
         draft.rows[leaves, CLASS] = codes[np.searchsorted(labels, draft.label[leaves])]
         draft.fence_regions(labels)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from ..arrays import Array, Ints
-from .steps import ACTIONS, CLASS, MAX_LABEL, NUMBER, Step
+from .steps import ACTIONS, CLASS, MAX_LABEL, NUMBER, PRUNED, Step
 
 
 def pack(steps: Sequence[Step]) -> dict[str, Array]:
@@ -33,6 +33,7 @@ def unpack(arrays: Mapping[str, Array], max_k: int, pixels: int) -> list[Step]:
     require(np.all((rows >= 0) & (rows <= MAX_LABEL)), "rows")
 
     steps, count, row, mark = [], max_k + 1, 0, 0
+    pruned = np.zeros(count + len(leaves), bool)
     for action, changed, marked, classes in header.tolist():
         step = Step(
             ACTIONS[action],
@@ -44,6 +45,8 @@ def unpack(arrays: Mapping[str, Array], max_k: int, pixels: int) -> list[Step]:
         count += int(np.count_nonzero(step.leaves >= count))
         require(_ascending(np.r_[0, step.leaves, count]), "leaves")
         require(np.all(step.rows[:, CLASS] <= classes) and step.rows[:, NUMBER].all(), "rows")
+        pruned[step.leaves] |= step.action == "prune"
+        require(np.all(step.rows[:, PRUNED] <= pruned[step.leaves]), "rows")
         limits = (pixels if step.action == "paint" else 2, count)
         require(np.all((step.marks >= 0) & (step.marks < limits)), "marks")
         require(step.action != "paint" or _ascending(step.marks[:, 0]), "marks")

@@ -31,7 +31,7 @@ def export(
         The number of regions, if not the result's default.
     """
     nested = isinstance(result, Segmentation)
-    scan = scan or getattr(result, "scan", None) or Scan.of(result)
+    scan = Scan.of(getattr(result, "scan", result) if scan is None else scan)
     kind, inputs = kind_of(path), inputs_of(scan.geometry.source, path)
     require_possible(path, nested, scan.geometry.axes, scan.shape)
     if k is not None and not nested:

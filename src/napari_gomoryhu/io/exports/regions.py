@@ -12,6 +12,7 @@ from ...regions.measurements import Pieces, region_columns
 from ...regions.steps import State
 from ...regions.table import RegionTable
 from ...scan import Scan
+from ..labels import renumbered
 from ..tables import write_table
 
 
@@ -23,18 +24,18 @@ def write_regions(path: Path, columns: dict[str, Array], scan: Scan) -> None:
 
 def measure_labels(labels: Any, scan: Scan) -> dict[str, Array]:
     """Measure labels that have no tree. One that recurs over time gets a row for each time."""
-    require_memory(32.0 * labels.size, f"Measuring labels of shape {labels.shape}")
+    require_memory(48.0 * labels.size, f"Measuring labels of shape {labels.shape}")
     labels, pixels, time = np.asarray(labels), np.asarray(scan.pixels), scan.geometry.axes.find("T")
     frames = labels.shape[time] if time >= 0 else 1
     frame = np.indices(labels.shape, sparse=True)[time] if time >= 0 else 0
-    key = np.where(labels > 0, labels.astype(np.int64) * frames + frame, 0)
-    keys = np.union1d(key, [0])
-    row, rows = np.searchsorted(keys, key), np.arange(len(keys))
+    names, number = renumbered(labels)
+    keys, row = renumbered(np.where(number > 0, number * frames + frame, 0))
+    rows = np.arange(len(keys))
 
     finite = np.isfinite(pixels).all(axis=-1, keepdims=True)
     table = RegionTable.of(row, len(keys), np.where(finite, pixels, 0), finite)
     flat = Hierarchy(np.zeros(len(keys), np.int32), 0.0 * rows, 0.0 * rows, len(keys) - 1)
     pieces = Pieces(table, rows, keys % frames)
     columns = region_columns(pieces, State(flat), flat.max_k, scan.geometry)
-    columns["label"] = keys[columns["label"]] // frames
+    columns["label"] = names[keys[columns["label"]] // frames]
     return {name: x for name, x in columns.items() if name not in ("parent", "flow", "class")}

@@ -1,6 +1,6 @@
 """The surfaces of a volume's regions as OBJ, PLY or STL, in physical coordinates."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -12,6 +12,7 @@ from ...limits import require_memory
 from ...regions.meshes import mesh
 from ...scan import Geometry
 from ..formats.stored import arranged
+from ..labels import renumbered
 from ..orientation import world_matrix
 
 _PLY_HEADER = """ply
@@ -48,11 +49,19 @@ def _surfaces(labels: Any, geometry: Geometry) -> Iterator[Surface]:
     for frame in arranged(labels, geometry.axes, "TZYX"):
         require_memory(16.0 * frame.size, f"Meshing a volume of shape {frame.shape}")
         volume = np.ascontiguousarray(frame)
-        for label, box in enumerate(ndimage.find_objects(volume), start=1):
+        for label, box in _boxes(volume):
             if box is not None:
                 points, faces = mesh(volume, label, box)
                 points = points @ matrix[:, :3].T + matrix[:, 3]
                 yield Surface(label, points, faces[:, ::-1] if mirrored else faces)
+
+
+def _boxes(volume: Ints) -> Iterable[tuple[int, tuple[slice, ...] | None]]:
+    """SciPy lists a box for every number up to the largest, and an atlas's run into billions."""
+    if volume.min() >= 0 and volume.max() <= volume.size:
+        return enumerate(ndimage.find_objects(volume), start=1)
+    names, number = renumbered(volume)
+    return zip(names[1:].tolist(), ndimage.find_objects(number), strict=True)
 
 
 def _write_obj(stream: IO[bytes], surfaces: Sequence[Surface]) -> None:

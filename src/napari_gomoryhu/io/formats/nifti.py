@@ -14,14 +14,11 @@ from numpy.lib.recfunctions import structured_to_unstructured
 from ...arrays import Array
 from ...limits import require_memory
 from ...scan import Geometry
+from ..manifest import Placing
 from .stored import UNNAMED, Stored, arranged, require_series
 from .units import METRES, short_unit, step
 
-# Every header field that places the grid in space and time.
-_PLACING = (
-    *("pixdim", "xyzt_units", "toffset", "qform_code", "sform_code", "srow_x", "srow_y", "srow_z"),
-    *("quatern_b", "quatern_c", "quatern_d", "qoffset_x", "qoffset_y", "qoffset_z"),
-)
+_PLACING = tuple(Placing.model_fields)
 _LENGTH_UNITS = {1: "m", 3: "um"}
 _TIME_UNITS = {16: "ms", 24: "us"}
 _LABEL_INTENT = 1002
@@ -39,7 +36,8 @@ def read(path: Path, series: int, lazy: bool | None) -> Stored:
         pixels, axes = structured_to_unstructured(pixels)[..., :3], axes + "C"
     sizes = nibabel.affines.voxel_sizes(affine)
     steps = {axis: step(size, None, None) for axis, size in zip("XYZ", sizes, strict=True)}
-    units = int(header["xyzt_units"])
+    # In NIfTI 2 this field is wider, and some programs leave rubbish in the rest of it.
+    units = header["xyzt_units"] = int(header["xyzt_units"]) & 0xFF
     steps["T"] = step(header["pixdim"][4], _TIME_UNITS.get(units & 56), "s")
     nifti = {
         "version": 2 if isinstance(image, nibabel.Nifti2Image) else 1,

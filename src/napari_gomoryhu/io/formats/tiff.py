@@ -75,11 +75,13 @@ def write(path: Path, labels: Any, geometry: Geometry) -> None:
     fits = labels.itemsize <= 2 and all(1e-5 < steps[axis] < 1e5 for axis in "YX")
     ome = big or tiled or named_ome or not fits or bool(geometry.source.get("ome"))
     options = (_ome_options if ome else _imagej_options)(steps, short_unit(geometry.unit))
-    options["metadata"]["axes"] = axes
+    # In ImageJ's format, tifffile takes a last axis of length 1 for the samples of a pixel.
+    narrow = labels.shape[-1] == 1 and not ome
+    options["metadata"]["axes"] = axes + "S" * narrow
     with tifffile.TiffWriter(path, bigtiff=big, ome=ome, imagej=not ome) as tiff:
         tiff.write(
             _tiles(labels) if tiled else map(np.asarray, _planes(labels)),
-            shape=labels.shape,
+            shape=labels.shape + (1,) * narrow,
             dtype=labels.dtype,
             tile=(_TILE, _TILE) if tiled else None,
             photometric="minisblack",
