@@ -71,3 +71,17 @@ def test_doubts_can_be_settled(read):
 def test_what_could_be_misread_is_refused(read, content, message):
     with pytest.raises(ValueError, match=message):
         read(content)
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [
+        ("area \u00b5m\u00b2", "cp1252"),
+        ("Area (\u00b5m^2)", "cp1252"),
+        ("angle \u00b0", "cp1252"),
+        ("\u540d\u524d\u3068\u9762\u7a4d", "cp932"),
+    ],
+)
+def test_units_in_a_windows_table_keep_their_signs(read, name, encoding):
+    rows = "".join(f"c{i},{i / 4},{i}\n" for i in range(20))
+    assert read(f"name,{name},x\n{rows}".encode(encoding)).names == [name, "x"]
