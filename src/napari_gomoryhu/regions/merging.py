@@ -52,7 +52,7 @@ def rank_in_rounds(
         many. Larger ones take fewer rounds.
     """
     arcs, flows = nodes.adjacent_tree()
-    small = side_sums(arcs, nodes.table.size.astype(float)).min(axis=1) < min(grain, min_size)
+    small = _leaves_fragment(arcs, nodes, min(grain, min_size))
     arcs = arcs[small]
     merges = [(arcs, flows[small], np.full(len(arcs), np.inf))]
     group, count = components(nodes.count, arcs)
@@ -85,13 +85,19 @@ def _least_salient(
     order = np.argsort(-height, kind="stable")
     if (fragment := sizes.min(axis=1) < min_size).any():
         order = order[fragment[order]]
+        taken = _leaves_fragment(arcs[order], tree, min_size)
         height[:] = np.inf
     else:
         order = order[: int(np.ceil(len(arcs) * shares[len(arcs) > _MANY]))]
-    taken = np.zeros(len(order), bool)
-    _take_once(arcs[order], tree.table.size, tree.table.size.copy(), taken)
+        taken = np.zeros(len(order), bool)
+        _take_once(arcs[order], tree.table.size, tree.table.size.copy(), taken)
     chosen = order[taken]
     return arcs[chosen], flows[chosen], height[chosen]
+
+
+def _leaves_fragment(arcs: Ints, nodes: Nodes, min_size: int) -> Bools:
+    """Join nodes along the arcs in turn, and mark the arcs that find one side too small."""
+    return np.asarray(side_sums(arcs, nodes.table.size.astype(float)).min(axis=1) < min_size)
 
 
 def _least(values: Floats, group: Ints, count: int) -> Floats:
