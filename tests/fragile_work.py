@@ -1,7 +1,10 @@
 """Work for a batch that a new process can import."""
 
 import os
+import signal
 from pathlib import Path
+
+from napari_gomoryhu.io.paths import writing
 
 
 def work_or_die(job, progress):
@@ -12,3 +15,8 @@ def work_or_die(job, progress):
         Path("tried").touch()
         raise MemoryError
     return job.source.name
+
+
+def end_while_writing(job, progress):
+    with writing(job.source, overwrite=False):
+        signal.raise_signal(signal.SIGTERM)

@@ -2,7 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
-from fragile_work import work_or_die
+from fragile_work import end_while_writing, work_or_die
 from lab_files import blocks, imagej, nifti
 from numpy.testing import assert_array_equal
 
@@ -60,6 +60,24 @@ def test_outputs_never_share_a_name():
 def test_earlier_outputs_and_the_mask_are_no_inputs():
     touch("x/a.tif x/a.labels.tif x/a.overlay.png x/._a.tif x/notes.txt x/m.tif x/z.zarr")
     assert planned("segment x x --mask x/m.tif") == ["a.labels.tif", "z.labels.zarr"]
+
+
+def test_subfolders_are_no_inputs_and_ome_outputs_are_marked():
+    touch("x/a.tif x/sub.tif/b.tif")
+    assert planned("segment x out --format ome.tif") == ["a.labels.ome.tif"]
+    touch("x/a.labels.ome.tif")
+    assert planned("segment x out") == ["a.labels.tif"]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="links and catchable signals need POSIX")
+class TestOnPosix:
+    def test_a_loop_of_links_is_left_to_its_own_job(self):
+        Path("loop.tif").symlink_to("loop.tif")
+        assert planned("segment a.tif loop.tif out") == ["a.labels.tif", "loop.labels.tif"]
+
+    def test_a_terminated_worker_removes_its_draft(self):
+        assert run_batch(end_while_writing, [Job(Path("a.tif"), (), None)], 1, quiet=True) == 1
+        assert not list(Path().iterdir())
 
 
 def test_one_files_output_never_replaces_another_input():

@@ -2,6 +2,7 @@
 
 import gc
 import multiprocessing
+import signal
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
@@ -82,7 +83,12 @@ class _Worker:
         context = multiprocessing.get_context("spawn")
         self.pipe, theirs = context.Pipe()
         self.process = context.Process(target=_serve, args=(work, theirs))
-        self.process.start()
+        # The process inherits this, so that Ctrl-C during its imports prints no traceback.
+        handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+        try:
+            self.process.start()
+        finally:
+            signal.signal(signal.SIGINT, handler)
         theirs.close()
         self.job: Any = None
 
@@ -110,6 +116,8 @@ class _Worker:
 
 def _serve(work: Work, pipe: Any) -> None:
     with suppress(EOFError, OSError, KeyboardInterrupt), one_line_warnings():
+        for ending in signal.SIGINT, signal.SIGTERM:
+            signal.signal(ending, signal.default_int_handler)  # so that drafts are removed
         while True:
             job = pipe.recv()
             try:

@@ -17,7 +17,7 @@ _EXAMPLES = """examples:
   gomoryhu export results/cells.gomoryhu outlines.geojson --k 40
 
 Run `gomoryhu COMMAND --help` for a command's options."""
-_FORMATS = [ending[1:] for ending in ENDINGS]
+_FORMATS = [*(ending[1:] for ending in ENDINGS), "ome.tif"]
 _OUTPUTS = (
     "Its ending chooses what is written: labels (.tif .nii.gz .zarr .png .npy), a table (.csv), "
     "outlines (.geojson), meshes (.obj .ply .stl), the tree (.nwk .linkage), a picture "

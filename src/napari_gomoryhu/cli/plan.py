@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..io.formats import IMAGE_SUFFIXES, LABEL_SUFFIXES
 from ..io.kinds import ENDINGS, kind_of
-from ..io.paths import stem_of, suffix_of
+from ..io.paths import resolved, stem_of, suffix_of
 from ..io.replay import labels_name
 
 MAP_OPTIONS = ("mask", "boundary", "probability", "regions", "seeds")
@@ -43,9 +43,9 @@ def batch_jobs(options: Namespace) -> list[Job]:
     folder = Path(options.output)
     if not _is_folder(folder) and (folder.exists() or folder.name.lower().endswith(tuple(ENDINGS))):
         raise ValueError(f"{folder}: for several images, the last name must be a folder.")
-    maps = {path.resolve() for n in MAP_OPTIONS if (path := getattr(options, n, None))}
+    maps = {resolved(path) for n in MAP_OPTIONS if (path := getattr(options, n, None))}
     found = {
-        path.resolve(): path
+        resolved(path): path
         for given in options.inputs
         for path in (_images_in(given, maps) if _is_folder(given) else [given])
     }
@@ -55,7 +55,7 @@ def batch_jobs(options: Namespace) -> list[Job]:
         names = dict.fromkeys(_name(stem, e) for e in (first, *_extra_endings(options)))
         jobs.append(Job(source, tuple(folder / name for name in names), options))
     for output in (path for job in jobs for path in job.outputs):
-        if output.resolve() in found:
+        if resolved(output) in found:
             raise FileExistsError(
                 f"{output}: that would overwrite an input. Choose another folder."
             )
@@ -70,7 +70,7 @@ def map_files(source: Path, options: Namespace) -> dict[str, Path]:
             stems = (stem_of(source), f"{stem_of(source)}.labels")
             named = (path / (stem + suffix) for stem in stems for suffix in IMAGE_SUFFIXES)
             match = next((p for p in (path / source.name, *named) if p.exists()), None)
-            if match is None or match.resolve() == source.resolve():
+            if match is None or resolved(match) == resolved(source):
                 raise FileNotFoundError(f"{source}: {path} holds no {name} of that name.")
             files[name] = match
     return files
@@ -86,9 +86,10 @@ def _images_in(folder: Path, maps: set[Path]) -> list[Path]:
         path
         for path in sorted(folder.iterdir())
         if suffix_of(path) in IMAGE_SUFFIXES
+        and not _is_folder(path)
         and not path.name.startswith(".")
         and not stem_of(path).endswith((".labels", ".overlay"))
-        and path.resolve() not in maps
+        and resolved(path) not in maps
     ]
     if not images:
         raise ValueError(f"{folder}: it holds no image ({', '.join(IMAGE_SUFFIXES)}).")
@@ -114,7 +115,8 @@ def _extra_endings(options: Namespace) -> list[str]:
 
 def _name(stem: str, ending: str) -> str:
     """Mark images as ours, so that they neither replace an input nor become one."""
-    mark = ".labels" if f".{ending}" in LABEL_SUFFIXES else ".overlay" if ending == "jpg" else ""
+    is_labels = f".{ending.removeprefix('ome.')}" in LABEL_SUFFIXES
+    mark = ".labels" if is_labels else ".overlay" if ending == "jpg" else ""
     return f"{stem}{mark}.{ending}"
 
 
