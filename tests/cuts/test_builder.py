@@ -26,6 +26,7 @@ def _every_step_even_on_tiny_graphs():
         patch.setattr(condensation, "_TOO_FEW_TO_COARSEN", 0)
         patch.setattr(condensation, "_WORTHWHILE_NUMBER", 0)
         patch.setattr(condensation, "_ONE_LEVEL", 0.7)
+        patch.setattr(rounds, "_LARGE_WINDOW", 12)
         yield
 
 

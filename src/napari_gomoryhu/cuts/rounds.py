@@ -17,6 +17,7 @@ _WAVE_WORK, _LEAST_WAVE = 2, 300
 # A round ends once its cuts' sides cover the network so many times, or the large ones cover it
 # once. By then they divide it well, so the remaining cuts are cheaper in the next round.
 _COVERINGS, _LARGE_SIDE = 4, 64
+_LARGE_WINDOW = 100
 
 
 class Sides(NamedTuple):
@@ -120,6 +121,7 @@ class _Cuts:
             problem.head[:arcs],
             problem.capacity[:arcs],
             problem.to_source[:size] - problem.to_allies[:size],
+            heavy_first=size > _LARGE_WINDOW * count,
         )
         weight, missing = np.empty(count), np.zeros((count, 2), np.int64)
         judge(windows, problem, with_source, weight, missing)

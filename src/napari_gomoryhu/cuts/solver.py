@@ -4,6 +4,8 @@ PyMaxflow hangs on NaN, accepts negative capacities and ends the process when an
 fails, so callers pass validated capacities and large problems are sized here first.
 """
 
+from itertools import pairwise
+
 import maxflow
 import numpy as np
 
@@ -11,9 +13,13 @@ from ..arrays import Bools, Floats, Ints
 from ..limits import require_memory
 
 _BYTES_PER_VERTEX, _BYTES_PER_ARC = 48, 64
+# Stages pay once the quartiles of the capacities are this factor apart.
+_WIDE = 30
 
 
-def sink_side(tails: Ints, heads: Ints, capacities: Floats, pull: Floats) -> Bools:
+def sink_side(
+    tails: Ints, heads: Ints, capacities: Floats, pull: Floats, heavy_first: bool = False
+) -> Bools:
     """Solve one minimum cut with the Boykov-Kolmogorov algorithm.
 
     Parameters
@@ -23,6 +29,9 @@ def sink_side(tails: Ints, heads: Ints, capacities: Floats, pull: Floats) -> Boo
     pull
         For each vertex, the capacity that ties it to the sink if positive, or to the source if
         negative. Finite.
+    heavy_first
+        Add the arcs in stages if they differ widely, and let the flow settle after each. Where it
+        must go far, light arcs would otherwise throttle path after path.
 
     Returns
     -------
@@ -34,8 +43,19 @@ def sink_side(tails: Ints, heads: Ints, capacities: Floats, pull: Floats) -> Boo
     require_memory(count * _BYTES_PER_VERTEX + len(tails) * _BYTES_PER_ARC, "This minimum cut")
     graph = maxflow.GraphFloat(count, len(tails))
     vertices = graph.add_nodes(count)
-    if len(tails):
-        graph.add_edges(tails, heads, capacities, capacities)
     graph.add_grid_tedges(vertices, np.maximum(-pull, 0), np.maximum(pull, 0))
-    graph.maxflow()
+    for arcs in _stages(capacities) if heavy_first else [slice(None)]:
+        if len(weights := capacities[arcs]):
+            graph.add_edges(tails[arcs], heads[arcs], weights, weights)
+        graph.maxflow()
     return graph.get_grid_segments(vertices)
+
+
+def _stages(capacities: Floats) -> list[Ints] | list[slice]:
+    """Group the arcs by quartile, heaviest first, unless they are much alike."""
+    sample = np.sort(capacities[:: 1 + len(capacities) // 256])
+    quartiles = sample[len(sample) // 4 :: 1 + len(sample) // 4]
+    if not len(sample) or quartiles[-1] / _WIDE <= quartiles[0]:
+        return [slice(None)]
+    bounds = pairwise([np.inf, *quartiles[::-1], 0])
+    return [np.flatnonzero((low <= capacities) & (capacities < high)) for high, low in bounds]
