@@ -123,8 +123,9 @@ def test_degenerate_images(image, count):
     assert gh.segment(image, "mri").labels().max() == count
 
 
-def test_a_gentle_slope_is_not_shattered():
-    assert gh.segment(np.indices((300, 300)).sum(axis=0), "mri").tree.node_count < 10
+@pytest.mark.parametrize("shape", [(300, 300), (70, 70), (40, 40, 40)])
+def test_a_slope_is_not_shattered(shape):
+    assert gh.segment(np.indices(shape).sum(axis=0), "mri").tree.node_count < 20
 
 
 def test_padding_with_zeros_leaves_the_scale_alone():

@@ -26,8 +26,8 @@ from ..recipe import Fields
 # Intensities run from 0 to 1, and lengths are in pixels of the finest axis.
 _LEAST_SCALE, _MOST_SCALE, _TOLERATED_NOISE = 0.45, 2.0, 0.05
 _LEAST_SIGMA = 0.01
-# Relief below this is flat, or rounding errors would shatter a gentle slope into basins.
-_LEVEL_GROUND = 0.02
+# Relief is flat below this, and coarse above, or rounding errors would shatter a slope into basins.
+_LEVEL_GROUND, _RELIEF_BITS = 0.02, 8
 # A difference of this many sigmas is none. Above it capacities fall steeply.
 _FAINT = 0.1
 _PIXEL_THRESHOLD = 0.05
@@ -76,7 +76,7 @@ class Mri:
         np.square(rounded(features[0], 10), out=features[1])
         features = np.moveaxis(features.reshape(-1, *block.shape), 0, -1)
         relief = np.maximum(3 * np.sqrt(relief), _LEVEL_GROUND)
-        return Fields(squares, inside, rounded(relief, 16), features)
+        return Fields(squares, inside, rounded(relief, _RELIEF_BITS), features)
 
     def rank(self, nodes: Nodes) -> Ranking:
         ndim, power = len(nodes.step), 1 / _CONTRAST_POWER
