@@ -18,11 +18,12 @@ def test_nan_in_a_map_is_outside(name, wrap):
     assert_array_equal(labels > 0, INSIDE)
 
 
-def test_a_masked_array_keeps_its_mask():
-    image = np.ma.array(IMAGE, mask=~INSIDE)
+@pytest.mark.parametrize("ma", [np.ma, da.ma])
+def test_a_masked_array_keeps_its_mask(ma):
+    image = ma.masked_array(IMAGE, mask=~INSIDE)
     assert_array_equal(gh.otsu(image) > 0, INSIDE)
     assert_array_equal(gh.otsu(image, mask=IMAGE < 200) > 0, INSIDE & (IMAGE < 200))
-    channels = np.ma.stack([image, IMAGE])
+    channels = ma.masked_array(np.stack([IMAGE, IMAGE]), mask=np.stack([~INSIDE, IMAGE < 0]))
     assert_array_equal(gh.otsu(channels, channel_axis=0) > 0, INSIDE)
     assert gh.otsu(channels, channel_axis=0, channel=1).all()
 
@@ -45,6 +46,7 @@ def test_options_that_cannot_apply_are_refused(image, options, message):
         gh.otsu(image, **options)
 
 
-def test_the_masked_part_of_a_map_counts_as_zero():
-    mask = np.ma.array(np.ones(IMAGE.shape), mask=~INSIDE)
+@pytest.mark.parametrize("wrap", [np.asanyarray, da.from_array])
+def test_the_masked_part_of_a_map_counts_as_zero(wrap):
+    mask = wrap(np.ma.array(np.ones(IMAGE.shape), mask=~INSIDE))
     assert_array_equal(gh.otsu(IMAGE, mask=mask) > 0, INSIDE)

@@ -163,9 +163,9 @@ class Scan:
         if spacing is not None:
             geometry = _with_spacing(geometry, spacing)
         fitted = {name: scan._fit(name, x) for name, x in maps.items() if x is not None}
-        if isinstance(image, np.ma.MaskedArray):
+        if ma := _masking(image):
             hidden = cls.of(
-                np.ma.getmaskarray(image), axes=axes, channel_axis=channel_axis, channel=channel
+                ma.getmaskarray(image), axes=axes, channel_axis=channel_axis, channel=channel
             )
             fitted["mask"] = ~hidden.pixels.any(axis=-1) & (fitted.get("mask", 1) != 0)
         return cls(pixels, geometry, {**scan.maps, **fitted})
@@ -183,8 +183,8 @@ class Scan:
         return cls(pixels, Geometry(letters, (1.0,) * len(letters)))
 
     def _fit(self, name: str, values: Any) -> Any:
-        if isinstance(values, np.ma.MaskedArray):
-            values = values.filled(0)
+        if ma := _masking(values):
+            values = ma.filled(values, 0)
         values, time = _as_array(values, name), self.geometry.axes.find("T")
         if name in ("mask", "vertices") and values.dtype.kind == "f":
             values = np.nan_to_num(values)  # MRI programs write NaN for "outside"
@@ -240,6 +240,15 @@ def stepped_axes(slicewise: bool) -> str:
     return "TZ" if slicewise else "T"
 
 
+def _masking(values: Any) -> Any:
+    """Return NumPy's or Dask's module for this masked array, or `None` if it is not one."""
+    if isinstance(getattr(values, "_meta", None), np.ma.MaskedArray):
+        import dask.array as da
+
+        return da.ma
+    return np.ma if isinstance(values, np.ma.MaskedArray) else None
+
+
 def _as_array(values: Any, name: str) -> Array:
     """Leave chunked arrays (Dask, Zarr) on disk, behind a Dask array."""
     if isinstance(values, str | PathLike | Scan):
@@ -250,7 +259,8 @@ def _as_array(values: Any, name: str) -> Array:
     else:
         import dask.array as da
 
-        values = da.asarray(values, chunks=values.chunks)
+        plain = da.ma.getdata(values) if _masking(values) else values
+        values = da.asarray(plain, chunks=values.chunks)
     if values.dtype.kind not in "buif":
         raise ValueError(f"The {name} must hold real numbers, not {values.dtype}.")
     return values

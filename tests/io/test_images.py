@@ -71,6 +71,13 @@ def test_png_keeps_every_bit_but_not_alpha(tmp_path, dtype, stored, kept):
     assert_array_equal(gh.read(tmp_path / "a.PNG").pixels, pixels[..., :kept], strict=True)
 
 
+def test_an_animated_png_is_refused(tmp_path):
+    first, *rest = map(Image.fromarray, noise(3, 6, 7))
+    first.save(tmp_path / "a.png", save_all=True, append_images=rest)
+    with pytest.raises(ValueError, match=r"a\.png.*animated PNG of 3 frames.*TIFF"):
+        gh.read(tmp_path / "a.png")
+
+
 @pytest.mark.parametrize("suffix", ["png", "tif"])
 def test_palette_means_colours_but_indices_in_a_map(tmp_path, suffix):
     indices, colours = noise(6, 7) % 5, noise(256, 3, seed=1)

@@ -8,6 +8,7 @@ from PIL import Image
 
 from ...limits import require_memory
 from ...scan import Geometry
+from ..paths import UnclearFileError
 from .stored import Stored, arranged, require_series
 
 _BIT_DEPTH = 24  # the byte of a PNG that states it
@@ -19,6 +20,11 @@ def read(path: Path, series: int, lazy: bool | None) -> Stored:
     with Image.open(path, formats=("PNG", "JPEG")) as image:
         image.verify()
     with Image.open(path) as image:
+        # The further frames of a JPEG are only previews or depth maps.
+        if image.format == "PNG" and (frames := getattr(image, "n_frames", 1)) > 1:
+            raise UnclearFileError(
+                f"This is an animated PNG of {frames} frames. Save them as a TIFF stack instead."
+            )
         require_memory(16 * image.width * image.height, f"An image of size {image.size}")
         if image.mode == "P":
             indices, palette = np.array(image), np.zeros((256, 3), np.uint8)
