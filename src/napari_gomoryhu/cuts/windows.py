@@ -20,6 +20,8 @@ BATCH, BATCH_ARCS = 6000, 30000
 
 _HUB = 16
 _WEAK = 0.2
+# Past this size a window grows faster: a vain try costs more than spare members do.
+_COSTLY = 1000
 
 
 class Windows(NamedTuple):
@@ -106,7 +108,8 @@ def grow(
         for index in range(base, used):
             allied[index] = _leader(flow, ally, member[index], level) == leader
 
-        goal = base + 2 * size + 3 * (row[source + 1] - row[source])
+        least = base + size * (4 if size > _COSTLY else 2)
+        goal = least + 3 * (row[source + 1] - row[source])
         for sweep in range(3):
             index = base
             while index < (used if sweep else base + size) and (sweep == 0 or used < goal):
@@ -127,7 +130,7 @@ def grow(
                         used += 1
                 index += 1
             if sweep == 1:
-                goal = base + 2 * size
+                goal = least
         for index in range(base, used):
             slot[member[index]] = -1
             arcs += middle[member[index]] - row[member[index]]
