@@ -113,6 +113,51 @@ def test_gain_and_filled_in_settings_change_nothing():
     assert_array_equal(gh.classify(image, **dict(result.settings)).labels(), result.labels())
 
 
+@pytest.mark.parametrize("offset", [-1e9, 1e4, 1e10, 1e15])
+def test_no_offset_loses_a_class(offset):
+    image, truth = tissues()
+    assert agreement(gh.classify(image.round() + offset, 3), truth) > 0.995
+
+
+def stripped_brain(fill=0.0, noise=15):
+    """A noisy disc of three classes, too large to be sampled whole, on a constant background."""
+    image, truth = tissues((330, 350), noise)
+    brain = np.hypot(*np.indices(image.shape) - 160) < 155
+    brain[:100, :90] = False
+    return np.where(brain, image, fill), truth * brain
+
+
+@pytest.mark.parametrize("masked", [False, True])
+def test_flips_transposes_and_padding_change_nothing(masked):
+    def classes(image):
+        return gh.classify(image, 3, mask=image != 0 if masked else None).labels()
+
+    image = stripped_brain(noise=45)[0]
+    labels = classes(image)
+    assert np.mean(classes(image[::-1].T).T[::-1] != labels) < 1e-4
+    assert np.mean(classes(np.pad(image, [(301, 0), (0, 40)]))[301:, :-40] != labels) < 1e-4
+
+
+@pytest.mark.parametrize(("fill", "joins"), [(0, 1), (120, 2), (200, 3)])
+def test_a_blank_background_joins_a_class_and_hides_no_noise(fill, joins):
+    image, truth = stripped_brain(fill)
+    result = gh.classify(np.pad(image, [(0, 300), (0, 0)], constant_values=fill), 3)
+    assert np.mean(result.labels()[:330] == np.where(truth, truth, joins)) > 0.99
+    masked = gh.classify(image, 3, mask=truth)
+    assert result.settings.noise == pytest.approx(masked.settings.noise, rel=0.1)
+
+
+def test_a_blank_background_takes_a_spare_class():
+    image, truth = stripped_brain(-60)
+    assert agreement(gh.classify(image, 4), truth + 1) > 0.99
+
+
+def test_faint_objects_are_found_where_the_noise_is_clipped_at_zero():
+    truth = 1 + (np.hypot(*np.indices((128, 128)) - 64) < 44)
+    image = np.random.default_rng(0).normal(np.where(truth == 2, 1, -1.5)).clip(0)
+    assert agreement(gh.classify(image, 2), truth) > 0.95
+
+
 def test_masked_and_missing_pixels_are_left_out():
     image, truth = tissues()
     mask = np.indices(image.shape)[0] < 70

@@ -48,9 +48,28 @@ def _gain(logarithm: Floats) -> Floats:
     return np.exp(logarithm.clip(-_LIMIT, _LIMIT))
 
 
-def _axis_basis(inside: Bools, axis: int, degree: int) -> Floats:
+def symmetric_sample(inside: Bools, size: int) -> Ints:
+    """Draw about `size` of the pixels `inside`, the same however they are flipped, turned or moved.
+
+    A pixel's lot depends only on its distances from the middle of their bounding box.
+    """
+    lots = np.zeros((), np.uint32)
+    for axis, length in enumerate(inside.shape):
+        first, last = _extent(inside, axis)
+        table = np.random.default_rng(last - first).integers(2**32, size=2 * length, dtype="u4")
+        lots = np.add.outer(lots, table[np.abs(2 * np.arange(length) - first - last)])
+    lots = lots[inside]
+    rank = min(size, len(lots)) - 1
+    return np.flatnonzero(lots <= np.partition(lots, rank)[rank])
+
+
+def _extent(inside: Bools, axis: int) -> Ints:
     others = tuple(other for other in range(inside.ndim) if other != axis)
-    first, last = np.flatnonzero(inside.any(axis=others))[[0, -1]]
+    return np.flatnonzero(inside.any(axis=others))[[0, -1]]
+
+
+def _axis_basis(inside: Bools, axis: int, degree: int) -> Floats:
+    first, last = _extent(inside, axis)
     position = (2 * np.arange(inside.shape[axis]) - first - last) / max(last - first, 1)
     # Along a short axis a polynomial would be flexible enough to draw the objects themselves.
     return legvander(position.clip(-1, 1), min(degree, (last - first + 1) // 16))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..arrays import Bools, Floats
-from .bias import BiasModel
+from .bias import BiasModel, symmetric_sample
 from .lcg import class_densities
 from .mixture import Mixture, best_mixture
 
@@ -43,26 +43,34 @@ def fit_classes(
     classes: int,
     bias_degree: int,
     purity: Floats | None,
+    stand_ins: Floats,
 ) -> tuple[Floats, ClassModel]:
     """Fit `values`, one row for each pixel `inside`, on a scale where no signal reads `zero`.
 
     A histogram cannot tell a middle class from a blend of two others. Where there is one, pixels
     count towards the means and the bias by their `purity`. Without that, none is taken for a blend.
+    `stand_ins` are further pure values that lie nowhere, and so have no bias.
 
-    Also returns, first, minus the log of each class's density (columns) at each pixel (rows).
+    Also returns, first, minus the log of each class's density (columns) at each pixel (rows),
+    and then at the first stand-in, if there is one.
     """
     size = _SAMPLE if values.shape[1] == 1 else _SAMPLE_OF_CHANNELS
-    sample = np.random.default_rng(0).choice(len(values), min(size, len(values)), replace=False)
-    bridged, alike = purity is not None, np.ones(len(sample))
-    say = alike if purity is None or classes == 2 else purity[sample].astype(np.float64)
-    corrected = values[sample].astype(np.float64)
+    sample = symmetric_sample(inside, size)
+    drawn = stand_ins[: len(stand_ins) * len(sample) // len(values)]
+    corrected = np.concatenate([values[sample], drawn], dtype=np.float64)
+    placed = slice(len(sample))
+    bridged, alike, say = purity is not None, np.ones(len(corrected)), np.ones(len(corrected))
+    if purity is not None and classes > 2:
+        say[placed] = purity[sample]
     if bias_degree:
-        bias, signal = BiasModel(inside, sample, bias_degree), corrected - zero
+        bias, signal = BiasModel(inside, sample, bias_degree), corrected[placed] - zero
         for _ in range(_FRESH_STARTS):  # a strong bias hides the classes from the first
             mixture = _fresh_fit(corrected, say, classes, bridged)
             for _ in range(_BIAS_ROUNDS):
-                change, trust = _gain_change(mixture, corrected, zero)
-                corrected = signal / bias.improve(change, trust * say)[:, None] + zero
+                change, trust = _gain_change(mixture, corrected[placed], zero)
+                corrected[placed] = (
+                    signal / bias.improve(change, trust * say[placed])[:, None] + zero
+                )
                 mixture = mixture.refined(*_summary(corrected, say), _EM_ROUNDS)
         values = (values - zero.astype(np.float32)) / bias.gain()[:, None] + zero.astype(np.float32)
     means = _fresh_fit(corrected, say, classes, bridged).means
@@ -71,19 +79,22 @@ def fit_classes(
     mixture = mixture.refined(points, mass, _FINAL_ROUNDS, pinned=bridged)
 
     grey = values[:, 0]
-    low, high = np.quantile(grey[sample], [0.0005, 0.9995]).tolist() + np.array([-0.05, 0.05])
+    low, high = np.quantile(corrected[:, 0], [0.0005, 0.9995]) + np.array([-0.05, 0.05])
     counts, edges = np.histogram(grey, _BINS, (low, high))
-    levels, histogram = (edges[1:] + edges[:-1]).astype(float) / 2, counts / len(grey)
+    counts += np.histogram(stand_ins[:, 0], edges)[0]
+    levels = (edges[1:] + edges[:-1]).astype(float) / 2
+    histogram = counts / (len(grey) + len(stand_ins))
     first = replace(mixture, means=mixture.means[:, :1], covariances=mixture.covariances[:, :1, :1])
     densities = _by_class(first, levels[:, None]) * (high - low) / _BINS
     order = np.argsort(mixture.means[:, 0], kind="stable")
     if values.shape[1] == 1:
         densities = class_densities(histogram, densities)
+    values = np.concatenate([values, stand_ins[:1]])
     costs, table = np.empty((len(values), classes), np.float32), _costs(densities[order])
     for start in range(0, len(values), _BATCH):
         batch = slice(start, start + _BATCH)
         if values.shape[1] == 1:
-            costs[batch] = np.transpose([np.interp(grey[batch], levels, row) for row in table])
+            costs[batch] = np.transpose([np.interp(values[batch, 0], levels, row) for row in table])
         else:
             costs[batch] = _costs(_by_class(mixture, values[batch])[order]).T
     return costs, ClassModel(levels, histogram, densities[order])

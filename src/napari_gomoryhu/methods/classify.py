@@ -8,15 +8,21 @@ import numpy as np
 from ..arrays import Array, Bools, Floats, Ints
 from ..cuts.expansion import FREE, Potts
 from ..graphs.arc_lists import inner_arcs
+from ..graphs.blank import find_blank, with_noise
 from ..graphs.class_model import fit_classes
 from ..graphs.diffusion import denoise, flatness, likeness, noise_level
 from ..graphs.rounding import brief
-from ..graphs.survey import Levels, overview
+from ..graphs.survey import Levels
 from ..progress import Progress, silent
-from ..scan import Frame, Scan, stepped_axes
+from ..scan import Frame, stepped_axes
 from ..settings.classify import ClassifySettings
 from .classification import Classification
 from .frames import read_options, require_room
+
+# However large a blank background is, it counts for at most this share of the other pixels.
+_BLANK_SAY = 0.2
+# In intensity ranges. Any further from zero, a gain acts as an offset and only costs precision.
+_FURTHEST_ZERO = 2.0
 
 
 def classify(
@@ -47,21 +53,26 @@ def classify(
     require_room(whole, 130 + 24 * settings.classes + 20 * scan.pixels.shape[-1])
     whole = whole.block()
     inside = whole.inside()
-    pixels = whole.pixels[inside]
-    _require_levels(pixels, settings.classes, "mask" in scan.maps)
-    column = Frame(pixels[:, None], (1.0, 1.0), {}, (0, 0))
-    levels = Levels.of(overview(column)[0])
-    values = np.ascontiguousarray(levels.apply(column)[:, :, 0].T.clip(-1, 2))
-    ends, closeness = _neighbours(scan, inside, settings.slicewise)
+    _require_levels(whole.pixels[inside], settings.classes, "mask" in scan.maps)
+    apart = stepped_axes(settings.slicewise)
+    axes = [i for i, x in enumerate(scan.geometry.axes) if x not in apart and scan.shape[i] > 1]
+    blank = find_blank(whole.pixels, inside, axes)
+    inside &= ~blank
+    levels, values, stand_ins = _scaled(whole.pixels[inside], whole.pixels[blank])
+    ends, closeness = _neighbours(inside, axes, scan.geometry.spacing)
     if settings.noise is None:
         settings = settings.filled(noise=brief(noise_level(values, ends)))
     values = denoise(values, ends, closeness**2, settings.value("noise"))
+    stand_ins = with_noise(stand_ins, settings.value("noise"), values)
 
     progress("Fitting the densities", 0.25)
     # Bias multiplies the signal. Where values are negative, as in CT, the darkest stands for none.
-    zero = np.minimum(-levels.low / levels.span, 0)
+    zero = np.clip(-levels.low / levels.span, -_FURTHEST_ZERO, 0)
     purity = flatness(values, ends, closeness) if settings.partial_volume else None
-    costs, model = fit_classes(values, zero, inside, settings.classes, settings.bias_degree, purity)
+    costs, model = fit_classes(
+        values, zero, inside, settings.classes, settings.bias_degree, purity, stand_ins
+    )
+    costs, blank_class = costs[: len(values)], costs[len(values) :].argmin(axis=1)
     likeliest = costs.argmin(axis=1).astype(np.uint8)
     settings = settings.filled(potential=brief(potts_potential(likeliest, ends, settings.classes)))
 
@@ -71,15 +82,16 @@ def classify(
     weights *= settings.value("potential") * closeness
     energy = Potts(costs, ends, weights)
     # The cut needs the room, so keep only the part of the energy that is still in doubt.
-    del pixels, column, values, purity, closeness, likeliest, costs, ends, weights
+    del values, stand_ins, purity, closeness, likeliest, costs, ends, weights
     found = energy.settled()
     energy = energy.given(found)
     found[found == FREE] = energy.minimize()
     class_map = np.zeros(scan.shape, np.uint8)
     class_map[inside] = found + 1
+    class_map[blank] = blank_class + 1
     class_map = np.ascontiguousarray(class_map.transpose(np.argsort(order)))
     grey = model.levels * levels.span[0] + levels.low[0]
-    notes = _empty_classes(found, grey, model.densities)
+    notes = _empty_classes(class_map[class_map > 0] - 1, grey, model.densities)
     for note in notes:
         warnings.warn(note, stacklevel=2)
     return Classification(
@@ -93,12 +105,18 @@ def potts_potential(labels: Ints, ends: Ints, classes: int) -> float:
     return max(classes - classes**2 / (classes - 1) * unlike, 0.0)
 
 
-def _neighbours(scan: Scan, inside: Bools, slicewise: bool) -> tuple[Ints, Floats]:
-    """Return the arcs within each frame, and for each the shortest arc's length over its own."""
-    apart = stepped_axes(slicewise)
-    axes = [i for i, name in enumerate(scan.geometry.axes) if name not in apart]
-    axes = [axis for axis in axes if scan.shape[axis] > 1]
-    steps = np.array(scan.geometry.spacing)[axes]
+def _scaled(pixels: Array, blanks: Array) -> tuple[Levels, Floats, Floats]:
+    """Map the pixels, and as many `blanks` as have a say, onto about 0 to 1."""
+    both = np.concatenate([pixels, blanks[: 1 + int(_BLANK_SAY * len(pixels))]])
+    column = Frame(both[:, None], (1.0, 1.0), {}, (0, 0))
+    levels = Levels.of(column)
+    values = np.ascontiguousarray(levels.apply(column)[:, :, 0].T.clip(-1, 2))
+    return levels, values[: len(pixels)], values[len(pixels) :].copy()
+
+
+def _neighbours(inside: Bools, axes: list[int], spacing: tuple[float, ...]) -> tuple[Ints, Floats]:
+    """Return the arcs along `axes`, and for each the shortest arc's length over its own."""
+    steps = np.array(spacing)[axes]
     ends, counts = inner_arcs(inside, axes)
     return ends, np.repeat((steps.min(initial=np.inf) / steps).astype(np.float32), counts)
 
