@@ -13,8 +13,8 @@ from ..arrays import Bools, Floats, Ints
 from ..limits import require_memory
 
 _BYTES_PER_VERTEX, _BYTES_PER_ARC = 48, 64
-# Stages pay once the quartiles of the capacities are this factor apart.
-_WIDE = 30
+# Capacities within this many octaves of each other can share a stage.
+_OCTAVES = 7
 
 
 def sink_side(
@@ -52,10 +52,12 @@ def sink_side(
 
 
 def _stages(capacities: Floats) -> list[Ints] | list[slice]:
-    """Group the arcs by quartile, heaviest first, unless they are much alike."""
+    """Group the arcs, heaviest first, so that none joins a crowd of far lighter ones."""
     sample = np.sort(capacities[:: 1 + len(capacities) // 256])
-    quartiles = sample[len(sample) // 4 :: 1 + len(sample) // 4]
-    if not len(sample) or quartiles[-1] / _WIDE <= quartiles[0]:
+    octiles = sample[len(sample) // 16 :: 1 + len(sample) // 8]
+    ceilings = _OCTAVES * np.unique(np.frexp(octiles)[1] // _OCTAVES + 1)[::-1]
+    ceilings = ceilings[ceilings + _OCTAVES < np.frexp(capacities.max(initial=0))[1]]
+    if not len(ceilings):
         return [slice(None)]
-    bounds = pairwise([np.inf, *quartiles[::-1], 0])
+    bounds = pairwise([np.inf, *np.ldexp(1.0, ceilings), 0])
     return [np.flatnonzero((low <= capacities) & (capacities < high)) for high, low in bounds]
