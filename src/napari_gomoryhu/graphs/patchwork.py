@@ -9,6 +9,7 @@ from ..arrays import Bools, Floats, Ints
 from . import grid
 from .borders import Borders
 from .forest import components
+from .rounding import rounded
 
 # No basin is larger than this, so that opening one on a plateau stays cheap.
 _CELL_PIXELS = 4096
@@ -74,14 +75,14 @@ class Patchwork:
 
 
 def _gradient(values: Floats, step: Sequence[float]) -> Floats:
-    """Return the squared slopes across all of each pixel's faces, added up."""
+    """Return the norm of the slopes across each pixel's faces, rounded so that a ramp is level."""
     total = np.zeros(values.shape[1:], np.float32)
     for channel in values:
         for axis, size in enumerate(step):
             slope = np.square(np.diff(channel, axis=axis) / size)
             total[grid.near(axis)] += slope
             total[grid.far(axis)] += slope
-    return total
+    return rounded(np.sqrt(total, out=total), 14)
 
 
 def _bounded_basins(capacities: Floats, inside: Bools, relief: Floats) -> tuple[Ints, int]:
