@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Bools, Floats
+from ..arrays import Bools, Floats, Ints
 from .bias import BiasModel, symmetric_sample
 from .lcg import class_densities
 from .mixture import Mixture, best_mixture
@@ -57,11 +57,9 @@ def fit_classes(
     size = _SAMPLE if values.shape[1] == 1 else _SAMPLE_OF_CHANNELS
     sample = symmetric_sample(inside, size)
     drawn = stand_ins[: len(stand_ins) * len(sample) // len(values)]
-    corrected = np.concatenate([values[sample], drawn], dtype=np.float64)
-    placed = slice(len(sample))
-    bridged, alike, say = purity is not None, np.ones(len(corrected)), np.ones(len(corrected))
-    if purity is not None and classes > 2:
-        say[placed] = purity[sample]
+    corrected: Floats = np.concatenate([values[sample], drawn], dtype=np.float64)
+    placed, bridged = slice(len(sample)), purity is not None
+    say = _say(purity, classes, sample, len(corrected))
     if bias_degree:
         bias, signal = BiasModel(inside, sample, bias_degree), corrected[placed] - zero
         for _ in range(_FRESH_STARTS):  # a strong bias hides the classes from the first
@@ -73,23 +71,24 @@ def fit_classes(
                 )
                 mixture = mixture.refined(*_summary(corrected, say), _EM_ROUNDS)
         values = (values - zero.astype(np.float32)) / bias.gain()[:, None] + zero.astype(np.float32)
+    count, values = len(values), np.concatenate([values, stand_ins])
+    if values.shape[1] == 1:  # a histogram of every pixel is cheap, and steadier than the sample
+        corrected, say = values, _say(purity, classes, slice(None), len(values))
     means = _fresh_fit(corrected, say, classes, bridged).means
-    points, mass = _summary(corrected, alike)
+    points, mass = _summary(corrected, np.ones(len(corrected)))
     mixture = Mixture.start(points, mass, means, bridged)
     mixture = mixture.refined(points, mass, _FINAL_ROUNDS, pinned=bridged)
 
     grey = values[:, 0]
     low, high = np.quantile(corrected[:, 0], [0.0005, 0.9995]) + np.array([-0.05, 0.05])
     counts, edges = np.histogram(grey, _BINS, (low, high))
-    counts += np.histogram(stand_ins[:, 0], edges)[0]
-    levels = (edges[1:] + edges[:-1]).astype(float) / 2
-    histogram = counts / (len(grey) + len(stand_ins))
+    levels, histogram = (edges[1:] + edges[:-1]).astype(float) / 2, counts / len(grey)
     first = replace(mixture, means=mixture.means[:, :1], covariances=mixture.covariances[:, :1, :1])
     densities = _by_class(first, levels[:, None]) * (high - low) / _BINS
     order = np.argsort(mixture.means[:, 0], kind="stable")
     if values.shape[1] == 1:
         densities = class_densities(histogram, densities)
-    values = np.concatenate([values, stand_ins[:1]])
+    values = values[: count + 1]
     costs, table = np.empty((len(values), classes), np.float32), _costs(densities[order])
     for start in range(0, len(values), _BATCH):
         batch = slice(start, start + _BATCH)
@@ -98,6 +97,13 @@ def fit_classes(
         else:
             costs[batch] = _costs(_by_class(mixture, values[batch])[order]).T
     return costs, ClassModel(levels, histogram, densities[order])
+
+
+def _say(purity: Floats | None, classes: int, chosen: Ints | slice, count: int) -> Floats:
+    """Weigh `count` values: the `chosen` pixels by their purity, and then stand-ins in full."""
+    if purity is None or classes == 2:
+        return np.ones(count)
+    return np.concatenate([purity[chosen], np.ones(count - len(purity[chosen]))])
 
 
 def _fresh_fit(values: Floats, weights: Floats, classes: int, bridged: bool) -> Mixture:
