@@ -79,9 +79,15 @@ def test_what_could_be_misread_is_refused(read, content, message):
         ("area \u00b5m\u00b2", "cp1252"),
         ("Area (\u00b5m^2)", "cp1252"),
         ("angle \u00b0", "cp1252"),
-        ("\u540d\u524d\u3068\u9762\u7a4d", "cp932"),
+        ("Fl\u00e4che \u00e9", "cp1252"),
+        ("\u540d\u524d\u3068\u9762\u7a4d", "utf-8"),
     ],
 )
 def test_units_in_a_windows_table_keep_their_signs(read, name, encoding):
     rows = "".join(f"c{i},{i / 4},{i}\n" for i in range(20))
     assert read(f"name,{name},x\n{rows}".encode(encoding)).names == [name, "x"]
+
+
+def test_other_legacy_encodings_are_not_guessed(read):
+    with pytest.raises(ValueError, match="save it as UTF-8"):
+        read("\u540d\u524d\u3068\u9762\u7a4d,x\n1,2\n3,4\n".encode("cp932"))

@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from charset_normalizer import from_bytes
-from charset_normalizer.utils import is_multi_byte_encoding
 
 from ..arrays import Floats
 from .paths import PathLike, reading
@@ -56,21 +55,17 @@ def read_features(
     By default the features are all numeric columns but identifiers. Empty cells are NaN.
     """
     with reading(Path(path), "a table of text"):
-        separator, rows = _split(_decoded(Path(path).read_bytes()).lstrip("\ufeff"))
+        # Among all encodings, the lone micro sign of a Western table would be anyone's guess.
+        text = from_bytes(
+            Path(path).read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]
+        ).best()
+        if text is None:
+            raise ValueError("its encoding is unknown, so save it as UTF-8")
+        separator, rows = _split(str(text).lstrip("\ufeff"))
     try:
         return _features(rows, columns, decimal or _decimal_mark(rows, separator))
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
-
-
-def _decoded(content: bytes) -> str:
-    matches = from_bytes(content)
-    if (best := matches.best()) is None:
-        raise ValueError("its encoding is unknown")
-    # The lone micro or degree sign of a Western table passes for East Asian text too.
-    asian = is_multi_byte_encoding(best.encoding) and not best.encoding.startswith("utf")
-    western = any("cp1252" in match.could_be_from_charset for match in matches)
-    return content.decode("cp1252") if asian and western else str(best)
 
 
 def _split(text: str) -> tuple[str, list[_Row]]:
