@@ -4,6 +4,7 @@ PyMaxflow hangs on NaN, accepts negative capacities and ends the process when an
 fails, so callers pass validated capacities and large problems are sized here first.
 """
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import maxflow
@@ -51,7 +52,7 @@ def sink_side(
     return graph.get_grid_segments(vertices)
 
 
-def _stages(capacities: Floats) -> list[Ints] | list[slice]:
+def _stages(capacities: Floats) -> Sequence[Ints | slice]:
     """Group the arcs, heaviest first, so that none joins a crowd of far lighter ones."""
     sample = np.sort(capacities[:: 1 + len(capacities) // 256])
     octiles = sample[len(sample) // 16 :: 1 + len(sample) // 8]
