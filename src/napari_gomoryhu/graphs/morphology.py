@@ -1,6 +1,7 @@
 """Morphology of bounded reach, so that a tile with a halo sees what the whole image would."""
 
 from collections.abc import Sequence
+from itertools import cycle
 
 import numpy as np
 from scipy import ndimage
@@ -31,14 +32,16 @@ def without_spikes(values: Floats) -> Floats:
 
 def dilate(values: Floats, distance: float, step: Sequence[float]) -> Floats:
     """Return the greatest value in the box that reaches `distance` from each pixel."""
+    buffers = cycle([np.empty_like(values), np.empty_like(values)])
     for axis, radius in enumerate(radii(distance, step)):
         # Each pass widens the window by as much as it already spans.
         spanned = 0
         while spanned < radius:
             shift = min(spanned + 1, radius - spanned)
-            source, values = np.moveaxis(values, axis, 0), values.copy()
+            source, values = np.moveaxis(values, axis, 0), next(buffers)
             target = np.moveaxis(values, axis, 0)
-            np.maximum(target[shift:], source[:-shift], out=target[shift:])
+            target[:shift] = source[:shift]
+            np.maximum(source[shift:], source[:-shift], out=target[shift:])
             np.maximum(target[:-shift], source[shift:], out=target[:-shift])
             spanned += shift
     return values

@@ -80,7 +80,8 @@ class Nuclei:
         if self._by_pixel:
             features.append(np.maximum(1 - relief, 0.02) ** _CORE_POWER)
             conductance = conductance * features[-1]
-        return Fields(grid.on_faces(np.minimum, conductance), mask, relief, np.stack(features, -1))
+        capacities = grid.on_faces(np.minimum, conductance)
+        return Fields(capacities, mask, relief, np.moveaxis(np.stack(features), 0, -1))
 
     def rank(self, nodes: Nodes) -> Ranking:
         return self._rank_pixels(nodes) if self._by_pixel else self._necks.rank(nodes)
