@@ -46,7 +46,7 @@ class RegionTable:
         at = np.zeros(region.ndim, np.int64)
         _locate(flat, np.array(region.shape, np.int64), at, size, position, low, high)
         sums = [
-            np.zeros((count, 0)) if x is None else _sum_rows(flat, count, x.reshape(len(flat), -1))
+            np.zeros((count, 0)) if x is None else _sum_rows(flat, count, _rows(x))
             for x in (pixels, features)
         ]
         return cls(size, position, sums[0], sums[1], low, high)
@@ -76,6 +76,11 @@ class RegionTable:
     def mean(self, sums: Floats) -> Floats:
         """Turn one of the summed columns into means; an empty region gets zeros."""
         return sums / np.maximum(self.size, 1)[:, None]
+
+
+def _rows(values: Array) -> Array:
+    """Give each pixel a row. A crop is copied plane by plane, which is far quicker."""
+    return np.moveaxis(values, -1, 0).reshape(values.shape[-1], -1).T
 
 
 def _sum_rows(group: Ints, count: int, values: Array) -> Floats:
