@@ -8,7 +8,7 @@ from .network import Network
 
 # A pass rebuilds the network, which costs about as much as cutting off this share and number of
 # its vertices.
-_WORTHWHILE_SHARE, _WORTHWHILE_NUMBER = 0.01, 20
+_WORTHWHILE_SHARE, _WORTHWHILE_NUMBER = 0.01, 8
 # Each level of coarsening is kept in memory, so passes go on until at most this share is left.
 _ONE_LEVEL = 0.9
 _TOO_FEW_TO_COARSEN = 150
