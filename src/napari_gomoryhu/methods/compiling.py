@@ -10,14 +10,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numba
 import numpy as np
 from numba.core import event
 
 from ..progress import Progress
 from ..scan import Scan
-from ..threads import THREADS
 
 _CACHE_MISS = "numba:compile"
+THREADS: int = min(numba.config.NUMBA_NUM_THREADS, 4)  # type: ignore[attr-defined]
 
 
 def is_compiled(call: Callable[[], object]) -> bool:
