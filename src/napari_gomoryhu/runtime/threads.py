@@ -1,0 +1,92 @@
+"""Use every core on one image, with the same result for any number of cores.
+
+Kernels and NumPy's loops release the interpreter lock, so plain threads run them side by side.
+Numba's `parallel=True` would take several times as long to compile, and does not survive a fork.
+"""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from contextvars import copy_context
+from functools import cache
+from itertools import pairwise
+from math import prod
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+
+# Worth waking a thread for, and yet a few float32 arrays of this size fit in a core's own cache.
+_SLAB_PIXELS = 2**16
+
+
+@cache
+def thread_count() -> int:
+    """Return the cores that this process may use, but at most `OMP_NUM_THREADS`.
+
+    Dask, joblib, Snakemake and our own workers set that variable to a process's share of the cores.
+    """
+    from loky import cpu_count  # it heeds CPU affinity and the limits of containers
+
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    return min(cpu_count(), int(limit)) if limit.isdecimal() and int(limit) else cpu_count()
+
+
+def slabs(shape: Sequence[int]) -> list[slice]:
+    """Divide the first axis evenly. Only the shape decides how, so sums over slabs repeat."""
+    # A power of two shares out evenly among the usual numbers of cores.
+    count = max(min(2 ** (prod(shape) // (2 * _SLAB_PIXELS)).bit_length(), shape[0]), 1)
+    return [slice(*ends) for ends in pairwise(shape[0] * n // count for n in range(count + 1))]
+
+
+def over_slabs(function: Callable[[slice], Value], shape: Sequence[int]) -> list[Value]:
+    """Call `function` with each of the `slabs` of an array, and return its values in order."""
+    return in_threads(function, slabs(shape))
+
+
+def in_threads(function: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
+    """Return `[function(item) for item in items]`, computed on all cores.
+
+    The caller works too, and waits only for threads that have begun, so calls may nest.
+    """
+    waiting = deque(enumerate(items))
+    if len(waiting) < 2 or thread_count() == 1:
+        return [function(item) for _, item in waiting]
+    values: list[Any] = [None] * len(waiting)
+    errors: dict[int, Exception] = {}
+
+    def work() -> None:
+        with suppress(IndexError):  # nothing is left
+            while not errors:
+                place, item = waiting.popleft()
+                try:
+                    values[place] = function(item)
+                except Exception as error:
+                    errors[place] = error
+
+    helpers: list[Future[None]] = []
+    try:
+        with suppress(RuntimeError):  # no thread starts while Python exits
+            for _ in range(min(thread_count(), len(values)) - 1):
+                helpers.append(_pool().submit(copy_context().run, work))
+        work()
+    finally:
+        waiting.clear()
+        wait(begun := [helper for helper in helpers if not helper.cancel()])
+    for helper in begun:
+        helper.result()
+    if errors:
+        raise errors[min(errors)]  # the one that a single thread would meet
+    return values
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(thread_count() - 1, "gomoryhu")
+
+
+if hasattr(os, "register_at_fork"):  # a child has none of its parent's threads
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+    os.register_at_fork(after_in_child=thread_count.cache_clear)
