@@ -18,9 +18,15 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core.caching import CompileResultCacheImpl, NullCache
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "_nrt": False,  # no counting of references to arrays, which is slow to compile and to run
+}
 _LIBRARIES = ("builtins", "math", "numba", "numpy")
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -29,7 +35,7 @@ def kernel(function: _Function) -> _Function:
     """Compile on first use, and cache on disk if any of numba's cache folders is writable.
 
     Compile time is what a new user waits for, so kernels are plain loops over arrays that the
-    caller allocates.
+    caller allocates. One that makes an array or a list fails with "NRT required but not enabled".
     """
     compiled: Any = numba.njit(**_OPTIONS)(function)
     compiled._cache = _Cache(function)
@@ -53,7 +59,7 @@ class _Cache(NullCache):
         return _digest(numba.__version__, _OPTIONS, *_ingredients(self._function, set()))
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        target_context.refresh()
+        rtsys.initialize(target_context)  # all that loading needs of the compiler's slow set-up
         if self._store:
             with suppress(OSError, EOFError, pickle.UnpicklingError):
                 entry = self._path(sig, target_context.codegen()).read_bytes()

@@ -39,7 +39,7 @@ class Worker:
 
     def __init__(self, scratch: Path | None = None, threads: int | None = None) -> None:
         limit = {"OMP_NUM_THREADS": str(threads)} if threads else {}
-        self.process = _start("serve", stdout=subprocess.PIPE, env=limit | dict(os.environ))
+        self.process = _start("serve", stdout=subprocess.PIPE, env=os.environ | limit)
         self.guard = _start("guard", str(self.process.pid), str(scratch or ""))
         self.stopped = False
         wire.send(self.process.stdin, sys.path)
