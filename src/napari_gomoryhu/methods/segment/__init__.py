@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from ...arrays import Floats
 from ...cuts.gomory_hu.builder import build_tree
@@ -144,7 +144,7 @@ def capacity_graph(
     channel: int | None = None,
     axes: str | None = None,
     **options: Any,
-) -> sparse.csr_array:
+) -> "scipy.sparse.csr_array":
     """Return a preset's capacities between neighbouring pixels, for `cut_tree`.
 
     Parameters
