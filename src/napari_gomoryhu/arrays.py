@@ -1,5 +1,6 @@
-"""What every layer needs for flat arrays: their types, their neighbours, and a sort."""
+"""What every layer needs for flat arrays: their types, their neighbours, boxes, and a sort."""
 
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,6 +11,7 @@ Index: TypeAlias = int | np.integer[Any]
 Bools: TypeAlias = NDArray[np.bool_]
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
+Box: TypeAlias = tuple[slice, ...]
 
 
 def near(axis: int) -> tuple[slice, ...]:
@@ -20,6 +22,15 @@ def near(axis: int) -> tuple[slice, ...]:
 def far(axis: int) -> tuple[slice, ...]:
     """Index the pixels that have a previous one along `axis`."""
     return (*(slice(None),) * axis, slice(1, None))
+
+
+def widened(box: Sequence[slice], margin: int | Sequence[int], shape: Sequence[int]) -> Box:
+    """Widen a box by so many pixels, along every axis or along each, but not beyond `shape`."""
+    margins = np.broadcast_to(margin, len(box)).tolist()
+    return tuple(
+        slice(max(span.start - along, 0), min(span.stop + along, length))
+        for span, along, length in zip(box, margins, shape, strict=True)
+    )
 
 
 def stable_order(keys: Ints) -> Ints:
