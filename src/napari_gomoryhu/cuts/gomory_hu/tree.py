@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from ...arrays import Bools, Floats, Ints
 from ...graphs.union_find import components
@@ -62,10 +62,10 @@ class CutTree:
 
     def lightest_arc(self, source: int, sink: int) -> int:
         """Return the index of the lightest arc on the path between two different nodes."""
-        from scipy.sparse.csgraph import breadth_first_order
-
-        links = sparse.coo_array((np.ones(len(self.arcs)), self.arcs.T), (self.node_count,) * 2)
-        _, above = breadth_first_order(links, source, directed=False)
+        links = scipy.sparse.coo_array(
+            (np.ones(len(self.arcs)), self.arcs.T), (self.node_count,) * 2
+        )
+        _, above = scipy.sparse.csgraph.breadth_first_order(links, source, directed=False)
         on_path = np.zeros(self.node_count, bool)
         while sink >= 0:
             on_path[sink], sink = True, above[sink]

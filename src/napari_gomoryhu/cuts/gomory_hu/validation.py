@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from ...arrays import Floats, Ints
 from ...limits import require_memory
@@ -21,9 +21,9 @@ def read_graph(graph: Any) -> tuple[int, Ints, Floats]:
     count = shape[0]
     if count > _MAX_VERTICES:
         raise ValueError(f"The graph has {count:,} vertices. The limit is {_MAX_VERTICES:,}.")
-    entries = graph.nnz if sparse.issparse(graph) else int(np.count_nonzero(graph))
+    entries = graph.nnz if scipy.sparse.issparse(graph) else int(np.count_nonzero(graph))
     require_memory(working_bytes(count, entries // 2), "This cut tree")
-    matrix = sparse.csr_array(graph)
+    matrix = scipy.sparse.csr_array(graph)
     if matrix.dtype.kind not in "buif":
         raise ValueError(f"Capacities must be real numbers, not {matrix.dtype}.")
     matrix = matrix.astype(np.float64)
@@ -45,7 +45,7 @@ def read_graph(graph: Any) -> tuple[int, Ints, Floats]:
     return count, np.stack([rows.take(upper), columns.take(upper)], axis=1), values.take(upper)
 
 
-def _require_symmetry(matrix: sparse.csr_array) -> None:
+def _require_symmetry(matrix: "scipy.sparse.csr_array") -> None:
     """Allow for rounding, as in a matrix of distances that was computed row by row."""
     gap = (matrix - matrix.T).tocoo()
     if gap.nnz and (uneven := abs(gap.data) > 1e-9 * matrix[gap.row, gap.col]).any():
