@@ -5,7 +5,9 @@ from scipy import ndimage
 from napari_gomoryhu.filters.gaussian import gaussian
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (2, 15_000), (40, 3), (5, 1, 6), (9, 40, 30)])
+@pytest.mark.parametrize(
+    "shape", [(1, 1), (2, 15_000), (40, 3), (5, 1, 6), (9, 40, 30), (5, 300, 200)]
+)
 @pytest.mark.parametrize("sigmas", [(0, 0, 0), (0.1, 1, 0.6), (3, 2.5, 4)])
 def test_equals_scipy(shape, sigmas):
     values = np.random.default_rng(0).random(shape[::-1], np.float32).T

@@ -1,16 +1,24 @@
 from collections import defaultdict
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
+from scipy.sparse.csgraph import connected_components
 
 from napari_gomoryhu.graphs import grid
 from napari_gomoryhu.graphs.rag import Borders
 from napari_gomoryhu.hierarchy.table import RegionTable
+from napari_gomoryhu.runtime import threads
 
 shapes = st.lists(st.integers(1, 6), min_size=2, max_size=3).map(tuple)
 generators = st.integers(0, 2**32).map(np.random.default_rng)
+
+
+@pytest.fixture(autouse=True, params=[2, 2**16])
+def slab_pixels(request, monkeypatch):
+    monkeypatch.setattr(threads, "_SLAB_PIXELS", request.param)
 
 
 def neighbours(pixel, inside):
@@ -24,6 +32,22 @@ def sealed(rng, shape, step=None):
     inside, capacities = rng.random(shape) < 0.85, rng.uniform(0.1, 1, (len(shape), *shape))
     grid.seal(capacities, inside, step or (1,) * len(shape))
     return inside, capacities
+
+
+@given(generators, shapes)
+def test_faces_combine_both_sides_and_are_zero_past_the_last_pixel(rng, shape):
+    values = rng.random(shape[::-1], np.float32).T
+    for axis, face in enumerate(grid.on_faces(np.subtract, values)):
+        expected = -np.diff(values, axis=axis, append=values.take([-1], axis))
+        np.testing.assert_array_equal(face, expected)
+
+
+@given(generators, shapes)
+def test_condensing_leaves_the_components_of_the_strong_arcs(rng, shape):
+    inside, capacities = sealed(rng, shape)
+    _, component = connected_components(grid.to_sparse(capacities) >= 0.5)
+    expected = np.unique(component[inside.ravel()], return_inverse=True)[1]
+    np.testing.assert_array_equal(grid.condense(capacities, inside, 0.5)[0][inside], expected)
 
 
 @given(generators, shapes)

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import ndimage
 
 from napari_gomoryhu.runtime import threads
-from napari_gomoryhu.runtime.threads import in_threads, over_slabs, slabs, thread_count
+from napari_gomoryhu.runtime.threads import fill_slabs, in_threads, over_slabs, slabs, thread_count
 
 
 @pytest.fixture(autouse=True)
@@ -35,6 +36,14 @@ def test_slabs_cover_the_first_axis_once(shape):
 
 def test_a_small_image_stays_on_the_calling_thread():
     assert over_slabs(lambda _: threading.get_ident(), (300, 300)) == [threading.get_ident()]
+
+
+def test_overlapping_slabs_give_a_filter_of_the_whole():
+    image = np.random.default_rng(0).random((2, 600, 500))
+    found = fill_slabs(
+        image * 0, lambda rows: ndimage.maximum_filter(image[:, rows], 7), 1, reach=3
+    )
+    np.testing.assert_array_equal(found, ndimage.maximum_filter(image, 7))
 
 
 def test_every_core_works():

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats
+from ..runtime.threads import over_slabs
 from ..scan import Frame
 from ..settings.ncut import ColorSpace
 from .sampling import Levels
@@ -14,7 +15,6 @@ _HUE_GAIN = 4.0
 _MAX_PLANES = 5
 # Outliers are held within this many spans of the levels, so that their squares stay finite.
 _FARTHEST = 64
-_SLAB = 2**20
 
 
 @dataclass(frozen=True)
@@ -49,15 +49,15 @@ class Colors:
     def apply(self, block: Frame) -> Floats:
         """Return float32 of shape `(count, *shape)`."""
         planes = np.zeros((self.count, *block.shape), np.float32)
-        # A slab at a time, so that an image of many channels is never copied whole.
-        rows = max(_SLAB * block.shape[0] // block.pixels.size, 1)
-        for start in range(0, block.shape[0], rows):
-            slab = slice(start, start + rows)
-            channels = self.levels.apply(block.block([slab, *[slice(None)] * (planes.ndim - 2)]))
+
+        def convert(rows: slice) -> None:
+            channels = self.levels.apply(block.block([rows, *[slice(None)] * (planes.ndim - 2)]))
             channels = _converted(channels.clip(-_FARTHEST, _FARTHEST, out=channels), self.space)
             # Not a matrix product, whose rounding would depend on the shape of the block.
             for plane, channel in np.argwhere(self.matrix):
-                planes[plane, slab] += self.matrix[plane, channel] * channels[channel]
+                planes[plane, rows] += self.matrix[plane, channel] * channels[channel]
+
+        over_slabs(convert, block.pixels.shape)
         return planes
 
 

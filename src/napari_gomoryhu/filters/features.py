@@ -1,11 +1,13 @@
 """Edge strength and texture at each pixel. All are local, and honour voxel size and masks."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from ..arrays import Bools, Floats, far, near
+from ..runtime.threads import fill_slabs
 from .gaussian import reach, smooth
 
 # Pooling the squared slopes over this share of the scale closes gaps and halves the basins.
@@ -14,12 +16,18 @@ _WAVELENGTH, _ENVELOPE = 3.0, 1.0
 _PATTERNS = 10
 
 
+def differences(plane: Floats, axis: int, inside: Bools) -> Floats:
+    """Return the change from each pixel to the next, or 0 unless both are `inside`."""
+    change = plane[far(axis)] - plane[near(axis)]
+    if not inside.all():
+        change *= inside[far(axis)] & inside[near(axis)]
+    return change
+
+
 def slope(plane: Floats, axis: int, inside: Bools) -> Floats:
     """Return half the change from the previous pixel to the next, without crossing the mask."""
-    change = plane[far(axis)] - plane[near(axis)]
-    change *= inside[far(axis)] & inside[near(axis)]
+    change, total = differences(plane, axis, inside), np.zeros_like(plane)
     change *= 0.5
-    total = np.zeros_like(plane)
     total[near(axis)] = change
     total[far(axis)] += change
     return total
@@ -27,14 +35,19 @@ def slope(plane: Floats, axis: int, inside: Bools) -> Floats:
 
 def gradient(planes: Floats, scale: float, step: Sequence[float], inside: Bools) -> Floats:
     """Return the edge strength over all planes. On a step it is about the step's height."""
-    squares = np.zeros(inside.shape, np.float32)
-    for plane in planes:
-        blurred = smooth(plane, scale, step, inside)
-        for axis, size in enumerate(step):
-            change = slope(blurred, axis, inside)
+    blurred = [smooth(plane, scale, step, inside) for plane in planes]
+
+    def squared(rows: slice) -> Floats:
+        squares = np.zeros(inside[rows].shape, np.float32)
+        for plane, (axis, size) in product(blurred, enumerate(step)):
+            change = slope(plane[rows], axis, inside[rows])
             change *= max(3 * scale / size, 2.0)
             squares += np.square(change, out=change)
-    return np.sqrt(smooth(squares, _POOLING * scale, step, inside))
+        return squares
+
+    squares = fill_slabs(np.empty(inside.shape, np.float32), squared, reach=1)
+    pooled = smooth(squares, _POOLING * scale, step, inside)
+    return np.sqrt(pooled, out=pooled)
 
 
 def gradient_reach(scale: float, step: Sequence[float]) -> tuple[int, ...]:
@@ -58,7 +71,7 @@ def gabor_energies(plane: Floats, step: Sequence[float], inside: Bools) -> Itera
             taps /= taps.sum()
             if direction[axis]:
                 taps = taps * np.exp(2j * np.pi * direction[axis] * at / _WAVELENGTH)
-            response = ndimage.correlate1d(response, taps, axis)
+            response = scipy.ndimage.correlate1d(response, taps, axis)
         amplitude = np.sqrt(np.square(response.real) + np.square(response.imag))
         yield np.sqrt(amplitude)
 

@@ -5,12 +5,14 @@ It replaces `scipy.ndimage.gaussian_filter`, which takes 1.2 to 2.3 times the CP
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from math import prod
 
 import numpy as np
 
 from ..arrays import Array, Bools, Floats, Ints
 from ..runtime.kernels import kernel
+from ..runtime.threads import over_slabs
 
 _TRUNCATE = 3.0
 
@@ -25,33 +27,59 @@ def smooth(
 ) -> Floats:
     """Blur by `scale` pixels of the finest axis. Pixels not `inside` carry no weight."""
 
-    def blur(x: Floats) -> Floats:
+    def blur(x: Array) -> Floats:
         return gaussian(x, [scale / size for size in step], reach(scale, step))
 
     if inside is None or inside.all():
         return blur(values)
-    weight = blur(inside.astype(np.float32))
-    return blur(np.where(inside, values, 0)) / np.maximum(weight, np.float32(1e-12))
+    blurred, weight = blur(np.where(inside, values, 0)), blur(inside)
+
+    def normalize(rows: slice) -> None:
+        blurred[rows] /= np.maximum(weight[rows], np.float32(1e-12))
+
+    over_slabs(normalize, inside.shape)
+    return blurred
 
 
 def gaussian(values: Array, sigmas: Sequence[float], radii: Sequence[int]) -> Floats:
     """Blur as float32 by a deviation along each axis, up to its radius. The rim is a mirror."""
-    blurred = np.ascontiguousarray(values, np.float32)
-    for axis, (sigma, radius) in enumerate(zip(sigmas, radii, strict=True)):
-        if radius and values.size:
-            length = values.shape[axis]
-            weights = np.exp(-0.5 / sigma**2 * np.arange(-radius, radius + 1) ** 2)
-            weights = (weights / weights.sum()).astype(np.float32)
-            cycle = np.arange(-radius, length + radius) % (2 * length)
-            mirrored = np.minimum(cycle, 2 * length - 1 - cycle)
-            lines = blurred.reshape(prod(values.shape[:axis]), length, -1)
-            blurred = np.empty(values.shape, np.float32)
-            if lines.shape[2] > 1:
-                _blur_across(lines, mirrored, weights, blurred.reshape(lines.shape))
+    source = np.ascontiguousarray(values, np.float32)
+    passes = [
+        (axis, *_taps(float(sigma), int(radius), source.shape[axis]))
+        for axis, (sigma, radius) in enumerate(zip(sigmas, radii, strict=True))
+        if radius and source.size
+    ]
+    if not passes:
+        return source.copy()
+    blurred = np.empty_like(source)
+
+    def blur(rows: slice) -> None:
+        """Only the first axis reads beyond a slab, so the other passes stay in the cache."""
+        part, shape = source[rows], blurred[rows].shape
+        for axis, mirrored, weights in passes:
+            out = blurred[rows] if axis == passes[-1][0] else np.empty(shape, np.float32)
+            lines = out.reshape(prod(shape[:axis]), shape[axis], -1)
+            if axis == 0:
+                _blur_across(
+                    source.reshape(1, len(source), -1), mirrored[rows.start :], weights, lines
+                )
+            elif lines.shape[2] > 1:
+                _blur_across(part.reshape(lines.shape), mirrored, weights, lines)
             else:
-                rows, padded = lines.reshape(-1, length), np.empty(len(mirrored), np.float32)
-                _blur_along(rows, mirrored, weights, padded, blurred.reshape(rows.shape))
-    return blurred.copy() if np.may_share_memory(blurred, values) else blurred
+                padded, flat = np.empty(len(mirrored), np.float32), lines.shape[:2]
+                _blur_along(part.reshape(flat), mirrored, weights, padded, lines.reshape(flat))
+            part = out
+
+    over_slabs(blur, source.shape)
+    return blurred
+
+
+@lru_cache(64)
+def _taps(sigma: float, radius: int, length: int) -> tuple[Ints, Floats]:
+    """Return the pixel at each place of a line with mirrored ends, and the weights."""
+    weights = np.exp(-0.5 / sigma**2 * np.arange(-radius, radius + 1) ** 2)
+    cycle = np.arange(-radius, length + radius) % (2 * length)
+    return np.minimum(cycle, 2 * length - 1 - cycle), (weights / weights.sum()).astype(np.float32)
 
 
 @kernel
@@ -60,7 +88,11 @@ def _blur_across(lines: Floats, mirrored: Ints, weights: Floats, out: Floats) ->
     radius = len(weights) // 2
     for outer in range(len(out)):
         for at in range(out.shape[1]):
-            middle, sums, weight = lines[outer, at], out[outer, at], weights[radius]
+            middle, sums, weight = (
+                lines[outer, mirrored[at + radius]],
+                out[outer, at],
+                weights[radius],
+            )
             for index in range(len(sums)):
                 sums[index] = middle[index] * weight
             for tap in range(radius):

@@ -1,22 +1,25 @@
 """The graph of face neighbours on a grid of any dimension.
 
 Its capacities are one array of shape `(ndim, *shape)`: entry `[axis, *pixel]` joins a pixel to the
-next along that axis, and is 0 where there is no arc.
+next along that axis, and is 0 where there is no arc. So the loops here run over the flattened grid,
+from a pixel to the one a stride on, with no test for the end of a row.
 """
 
 from collections.abc import Callable, Sequence
+from math import prod
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from ..arrays import Array, Bools, Floats, Ints, far, near
 from ..runtime.kernels import kernel
-from .union_find import number_sets, unite
+from ..runtime.threads import over_slabs
+from .union_find import components, number_sets, renumber
 
 
 def strides(shape: Sequence[int]) -> Ints:
     """Return the distance between neighbours along each axis of a flattened grid."""
-    return np.r_[np.cumprod(shape[:0:-1])[::-1], 1].astype(np.int64)
+    return np.array([prod(shape[axis + 1 :]) for axis in range(len(shape))], np.int64)
 
 
 def face_areas(step: Sequence[float]) -> Floats:
@@ -26,21 +29,35 @@ def face_areas(step: Sequence[float]) -> Floats:
 
 def on_faces(combine: Callable[[Array, Array], Array], values: Array) -> Floats:
     """Combine the values on both sides of every face."""
-    faces = np.zeros((values.ndim, *values.shape), np.float32)
-    for axis, face in enumerate(faces):
-        face[near(axis)] = combine(values[near(axis)], values[far(axis)])
+    faces, flat = np.empty((values.ndim, *values.shape), np.float32), values.ravel()
+
+    def fill(span: slice) -> None:
+        for face, stride in flat_faces(faces):
+            face[:-stride][span] = combine(flat[:-stride][span], flat[stride:][span])
+
+    over_slabs(fill, flat.shape)
+    _close_far_sides(faces)
     return faces
+
+
+def flat_faces(faces: Array) -> list[tuple[Array, int]]:
+    """Return a flat view of the faces across each axis, with the stride from pixel to pixel."""
+    if not faces.flags.c_contiguous:
+        raise ValueError("The faces of a grid must be in C order.")
+    return [(face.ravel(), prod(face.shape[axis + 1 :])) for axis, face in enumerate(faces)]
 
 
 def seal(capacities: Floats, inside: Bools, step: Sequence[float]) -> None:
     """Weigh faces by their area, and leave an arc exactly where both pixels are inside."""
-    for axis, (face, area) in enumerate(zip(capacities, face_areas(step), strict=True)):
-        if area != 1:
-            face *= face.dtype.type(area)
-        np.maximum(face, np.finfo(face.dtype).tiny, out=face)
-        np.moveaxis(face, axis, 0)[-1] = 0
-        if not inside.all():
-            face[near(axis)][~(inside[near(axis)] & inside[far(axis)])] = 0
+    areas, least = face_areas(step).astype(capacities.dtype), np.finfo(capacities.dtype).tiny
+    flat = inside.ravel()
+
+    def weigh(span: slice) -> None:
+        for (face, stride), area in zip(flat_faces(capacities), areas, strict=True):
+            _weigh(face[span], flat[span], flat[stride:][span], area, least)
+
+    over_slabs(weigh, flat.shape)
+    _close_far_sides(capacities)
 
 
 def join_basins(capacities: Floats, relief: Floats, zone: Bools | None = None) -> None:
@@ -56,8 +73,21 @@ def join_basins(capacities: Floats, relief: Floats, zone: Bools | None = None) -
         join_basins(capacities, relief)
         capacities[outline] = kept
         return
-    heights = np.ascontiguousarray(relief, np.float32).ravel()
-    _join_downhill(capacities.reshape(relief.ndim, -1), strides(relief.shape), heights)
+    heights, axes = np.ascontiguousarray(relief, np.float32).ravel(), flat_faces(capacities)[::-1]
+
+    def join(span: slice) -> None:
+        # A later pixel must be lower to win, and an earlier one only as low, nearest ones first.
+        ways = [(face[span], heights[stride:][span], slice(None)) for face, stride in axes]
+        for face, stride in axes:
+            earlier, pixels = _before(span, stride)
+            ways.append((face[earlier], heights[earlier], pixels))
+        lowest, chosen = heights[span].copy(), np.full(span.stop - span.start, -1, np.int8)
+        for way, (face, beyond, pixels) in enumerate(ways):
+            _step_down(face, beyond, way >= len(axes), way, lowest[pixels], chosen[pixels])
+        for way, (face, _, pixels) in enumerate(ways):
+            _tie(face, way, chosen[pixels])
+
+    over_slabs(join, heights.shape)
 
 
 def join_regions(capacities: Floats, labels: Array) -> None:
@@ -72,11 +102,31 @@ def condense(capacities: Floats, inside: Bools, threshold: float) -> tuple[Ints,
 
     Returns each pixel's vertex, numbered by first pixel and -1 outside, and the vertex count.
     """
-    vertex = np.arange(inside.size, dtype=np.int32)
-    vertex[~inside.ravel()] = -1
-    strong = (capacities >= np.float64(threshold)).reshape(inside.ndim, -1)
-    _unite_neighbours(strong, strides(inside.shape), vertex)
-    return vertex.reshape(inside.shape), number_sets(vertex)
+    patch, outside = np.empty(inside.size, np.int32), ~inside.ravel()
+    axes = flat_faces(capacities >= np.float64(threshold))
+
+    def hang(span: slice) -> None:
+        """Hang each pixel on one earlier neighbour. Few arcs are left between such patches."""
+        gap = np.zeros(span.stop - span.start, np.int32)
+        for strong, stride in axes:
+            earlier, pixels = _before(span, stride)
+            np.maximum(gap[pixels], strong[earlier] * np.int32(stride), out=gap[pixels])
+        np.subtract(np.arange(span.start, span.stop, dtype=np.int32), gap, out=patch[span])
+        np.copyto(patch[span], -1, where=outside[span])
+
+    def links(span: slice) -> Ints:
+        pairs = []
+        for strong, stride in axes:
+            here, there = patch[:-stride][span], patch[stride:][span]
+            at = np.flatnonzero(strong[:-stride][span] & (here != there))
+            pairs.append(np.stack([here.take(at), there.take(at)], axis=1))
+        return np.concatenate(pairs)
+
+    over_slabs(hang, patch.shape)
+    patches = number_sets(patch)
+    vertex, count = components(patches, np.concatenate(over_slabs(links, patch.shape)))
+    renumber(patch, np.append(vertex, np.int32(-1)), out=patch)
+    return patch.reshape(inside.shape), count
 
 
 def arcs(capacities: Floats) -> tuple[Ints, Ints, Floats]:
@@ -86,34 +136,45 @@ def arcs(capacities: Floats) -> tuple[Ints, Ints, Floats]:
     return pixel, pixel + strides(capacities.shape[1:])[axis], flat[axis, pixel]
 
 
-def to_sparse(capacities: Floats) -> sparse.csr_array:
+def to_sparse(capacities: Floats) -> "scipy.sparse.csr_array":
     """Return the symmetric matrix of capacities between pixels in raster order."""
     tails, heads, weights = arcs(capacities)
-    half = sparse.coo_array((weights.astype(float), (tails, heads)), (capacities[0].size,) * 2)
+    half = scipy.sparse.coo_array(
+        (weights.astype(float), (tails, heads)), (capacities[0].size,) * 2
+    )
     return (half + half.T).tocsr()
 
 
-@kernel
-def _join_downhill(capacities: Floats, stride: Ints, relief: Floats) -> None:
-    """A later pixel must be lower to win, and an earlier one only as low, nearest ones first."""
-    for pixel in range(len(relief)):
-        lowest, height, way = pixel, relief[pixel], -1
-        for axis in range(len(stride) - 1, -1, -1):
-            after = pixel + stride[axis]
-            if capacities[axis, pixel] > 0 and relief[after] < height:
-                lowest, height, way = after, relief[after], axis
-        for axis in range(len(stride) - 1, -1, -1):
-            before = pixel - stride[axis]
-            if before >= 0 and capacities[axis, before] > 0 and relief[before] <= height:
-                lowest, height, way = before, relief[before], axis
-        if way >= 0:
-            capacities[way, min(pixel, lowest)] = np.inf
+def _before(span: slice, stride: int) -> tuple[slice, slice]:
+    """Index the pixels a `stride` before a span, and those within the span that have one."""
+    earlier = slice(max(span.start - stride, 0), max(span.stop - stride, 0))
+    return earlier, slice(max(stride - span.start, 0), None)
+
+
+def _close_far_sides(faces: Floats) -> None:
+    for axis, face in enumerate(faces):
+        face.swapaxes(0, axis)[-1] = 0
 
 
 @kernel
-def _unite_neighbours(strong: Bools, stride: Ints, root: Ints) -> None:
-    for pixel in range(len(root)):
-        for axis in range(len(stride) - 1, -1, -1):
-            before = pixel - stride[axis]
-            if before >= 0 and strong[axis, before] and root[before] != root[pixel]:
-                unite(root, before, pixel)
+def _weigh(face: Floats, here: Bools, there: Bools, area: float, least: float) -> None:
+    for pixel in range(len(there)):
+        face[pixel] = max(face[pixel] * area, least) if here[pixel] & there[pixel] else 0
+
+
+@kernel
+def _step_down(
+    face: Floats, beyond: Floats, wins_ties: bool, way: int, lowest: Floats, chosen: Ints
+) -> None:
+    """Choose this `way` wherever it leads lower than any before. With no branch, it vectorizes."""
+    for at in range(len(beyond)):
+        height, low = beyond[at], lowest[at]
+        wins = (face[at] > 0) & ((height < low) | (wins_ties & (height == low)))
+        lowest[at], chosen[at] = (height, way) if wins else (low, np.int64(chosen[at]))
+
+
+@kernel
+def _tie(face: Floats, way: int, chosen: Ints) -> None:
+    for at in range(len(chosen)):
+        if chosen[at] == way:
+            face[at] = np.inf

@@ -7,8 +7,12 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..runtime.kernels import kernel
+from ..runtime.threads import over_slabs
 from .arcs import sum_parallel
-from .grid import face_areas, strides
+from .grid import face_areas, flat_faces
+
+# The size of a hash table of borders that fits in a core's cache, and its odd multiplier.
+_RECENT, _SCATTER = 2**15, 40503
 
 
 @dataclass(frozen=True)
@@ -55,22 +59,23 @@ class Borders:
         scikit-image's `rag_boundary` takes 23 times as long on a photograph's basins.
         """
         flat = np.ascontiguousarray(region, np.int32).ravel()
-        heights = np.empty(0, np.float32) if relief is None else relief.astype(np.float32).ravel()
-        parts = []
-        for face, stride, area in zip(
-            capacities.reshape(region.ndim, -1),
-            strides(region.shape),
-            face_areas(step),
-            strict=True,
-        ):
-            pixels = np.flatnonzero((flat[:-stride] != flat[stride:]) & (face[:-stride] > 0))
-            # A batch at a time, so that the faces of a volume are never all listed at once.
-            for batch in np.array_split(pixels, 1 + len(pixels) // max(2**18, count)):
-                faces = cls(np.empty((len(batch), 2), np.int32), np.zeros((len(batch), 3)))
-                _describe_faces(batch, stride, area, flat, heights, faces.ends, faces.sums)
-                faces.sums[:, 0] = face[batch]
-                parts.append(faces._summed(count))
-        return cls.concatenate(parts)._summed(count)._sorted()
+        heights = np.ascontiguousarray(() if relief is None else relief, np.float32).ravel()
+        axes, areas = flat_faces(capacities), face_areas(step)
+
+        def crossing(face: Floats, stride: int, span: slice) -> Ints:
+            differs = flat[:-stride][span] != flat[stride:][span]
+            return span.start + np.flatnonzero(differs & (face[:-stride][span] > 0))
+
+        def add_up(span: slice) -> Borders:
+            crossed = [crossing(*axis, span) for axis in axes]
+            most, rows = sum(map(len, crossed)), 0
+            ends, sums = np.empty((most, 2), np.int32), np.empty((most, 3))
+            recent = np.full(_RECENT, -1, np.int32)
+            for pixels, axis, area in zip(crossed, axes, areas, strict=True):
+                rows = _add_faces(pixels, *axis, area, flat, heights, recent, ends, sums, rows)
+            return cls(ends[:rows].copy(), sums[:rows].copy())
+
+        return cls.concatenate(over_slabs(add_up, flat.shape))._summed(count)._sorted()
 
     @classmethod
     def concatenate(cls, parts: Sequence["Borders"]) -> "Borders":
@@ -94,12 +99,31 @@ class Borders:
 
 
 @kernel
-def _describe_faces(
-    pixels: Ints, stride: int, area: float, region: Ints, relief: Floats, ends: Ints, sums: Floats
-) -> None:
+def _add_faces(
+    pixels: Ints,
+    face: Floats,
+    stride: int,
+    area: float,
+    region: Ints,
+    relief: Floats,
+    recent: Ints,
+    ends: Ints,
+    sums: Floats,
+    rows: int,
+) -> int:
+    """Add each face to a `recent` row of its border, or else to a new one. Counts the rows."""
     for index in range(len(pixels)):
-        pixel = pixels[index]
-        ends[index, 0], ends[index, 1] = region[pixel], region[pixel + stride]
-        sums[index, 1] = area
+        here, there = np.uint64(pixels[index]), np.uint64(pixels[index] + stride)
+        low, high = min(region[here], region[there]), max(region[here], region[there])
+        slot = (low * _SCATTER + high) & (_RECENT - 1)
+        row = recent[slot]
+        if row < 0 or ends[row, 0] != low or ends[row, 1] != high:
+            row = recent[slot] = rows
+            ends[row, 0], ends[row, 1] = low, high
+            sums[row, 0] = sums[row, 1] = sums[row, 2] = 0
+            rows += 1
+        sums[row, 0] += face[here]
+        sums[row, 1] += area
         if len(relief):
-            sums[index, 2] = np.float32(area * max(relief[pixel], relief[pixel + stride]))
+            sums[row, 2] += np.float32(area * max(relief[here], relief[there]))
+    return rows

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..arrays import Index, Ints
 from ..runtime.kernels import kernel
+from ..runtime.threads import over_slabs
 
 
 @kernel
@@ -35,11 +36,11 @@ def number_sets(root: Ints) -> int:
     """Overwrite `root` with set numbers, in order of lowest member; negative entries stay."""
     count = 0
     for member in range(len(root)):
-        if root[member] == member:
-            root[member] = count
-            count += 1
-        elif root[member] >= 0:
-            root[member] = root[root[member]]
+        # Without a branch, which on an image would often be guessed wrong.
+        above = root[member]
+        number = root[above] if above >= 0 else above
+        root[member] = count if above == member else number
+        count += above == member
     return count
 
 
@@ -57,6 +58,17 @@ def components(count: int, pairs: Ints) -> tuple[Ints, int]:
     group = np.arange(count, dtype=np.int32)
     _unite_pairs(group, np.ascontiguousarray(pairs, np.int32))
     return group, number_sets(group)
+
+
+def renumber(group: Ints, number: Ints, out: Ints) -> None:
+    """Write `number[group]` to `out`. All are flat int32, and group -1 takes the last number."""
+    over_slabs(lambda span: _gather(group[span], number, out[span]), group.shape)
+
+
+@kernel
+def _gather(group: Ints, number: Ints, out: Ints) -> None:
+    for member in range(len(group)):
+        out[member] = number[group[member]]
 
 
 def first_members(group: Ints, count: int) -> Ints:

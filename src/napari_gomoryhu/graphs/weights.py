@@ -59,9 +59,9 @@ def face_distances(planes: Iterable[Floats], shape: Sequence[int]) -> Floats:
 
 def arc_distances(ends: Ints, values: Floats) -> Floats:
     """Return the distance between the two rows of `values` that each arc joins."""
-    squares = np.zeros(len(ends))
+    squares, (tails, heads) = np.zeros(len(ends)), ends.T.astype(np.intp, order="C")
     for column in values.T:
-        squares += np.square(column[ends[:, 0]] - column[ends[:, 1]])
+        squares += np.square(column.take(tails) - column.take(heads))
     return np.sqrt(squares)
 
 

@@ -20,10 +20,10 @@ from .region_tree import Nodes, comparable, heaviest_first, parting_arcs, spanni
 from .table import RegionTable
 
 Capacities: TypeAlias = Callable[[RegionTable, Borders], Floats]
-"""Gives each border a positive capacity. The borders still hold the sums of the pixel graph."""
+"""Gives each border a positive capacity. A border holds the sums of those that it is made of."""
 
 Heights: TypeAlias = Callable[[Floats, Floats], Floats]
-"""Weighs the capacities of borders by the sizes, shape `(borders, 2)`, of the regions they part."""
+"""Weighs the capacities of borders by the sizes, shape `(2, borders)`, of the regions they part."""
 
 # The share of its cuts that a round may undo, with few regions and with more than `_MANY`.
 _SHARES, _MANY = (0.3, 0.65), 128
@@ -38,6 +38,7 @@ def agglomerate(
     *,
     grain: int,
     min_size: int,
+    borders: Borders | None = None,
 ) -> Ranking:
     """Nest connected regions. The default partition makes the cuts below height 1.
 
@@ -50,19 +51,24 @@ def agglomerate(
         least this many pixels, or `min_size` if that is less.
     min_size
         No cut leaves a smaller region.
+    borders
+        The nodes' borders with other sums, for `capacities` to see in place of their own.
     """
     arcs = nodes.adjacent_tree()[0] if grain else nodes.arcs[:0]
     arcs = arcs[_has_small_side(arcs, nodes.table.size, min(grain, min_size))]
     merges = [(arcs, np.full(len(arcs), np.inf))]
     group, count = components(nodes.count, arcs)
-    table, borders = nodes.merged(group, count)
+    table, borders = (
+        nodes.table.merged(group, count),
+        (borders or nodes.borders).merged(group, count),
+    )
     member, ceiling = first_members(group, count), np.full(count, np.inf)
 
     while len(borders.ends):
         weights = capacities(table, borders)
         tree = spanning_forest(count, borders.ends, heaviest_first(weights))
         arcs, sizes = borders.ends.take(tree, axis=0), table.size
-        height = comparable(heights(weights.take(tree), sizes[arcs].astype(float)))
+        height = comparable(heights(weights.take(tree), sizes.take(arcs.T).astype(float)))
         arcs, height = _least_salient(arcs, height, sizes, min_size)
         group, count = components(count, arcs)
         _cap_heights(arcs, height, ceiling)
@@ -78,23 +84,23 @@ def agglomerate(
 
 def _least_salient(arcs: Ints, height: Floats, size: Ints, min_size: int) -> tuple[Ints, Floats]:
     """Choose a round's merges. Returns their arcs, smaller region first, and their heights."""
-    sizes = size[arcs]
-    arcs = np.where(sizes[:, :1] > sizes[:, 1:], arcs[:, ::-1], arcs)
-    order = np.argsort(-height, kind="stable")
-    if (fragment := sizes.min(axis=1) < min_size).any():
-        order = order[fragment[order]]
+    first, second = size.take(arcs.T)
+    arcs = np.where((first > second)[:, None], arcs[:, ::-1], arcs)
+    if len(fragments := np.flatnonzero(np.minimum(first, second) < min_size)):
+        order = fragments[np.argsort(-height[fragments], kind="stable")]
         taken = _has_small_side(arcs[order], size, min_size)
         height[:] = np.inf
     else:
-        order = order[: int(np.ceil(len(arcs) * _SHARES[len(arcs) > _MANY]))]
+        share = _SHARES[len(arcs) > _MANY]
+        order = np.argsort(-height, kind="stable")[: int(np.ceil(len(arcs) * share))]
         taken = np.zeros(len(order), bool)
         _take_once(arcs[order], size, size.copy(), taken)
-    return arcs[order[taken]], height[order[taken]]
+    return arcs.take(order[taken], axis=0), height[order[taken]]
 
 
 def _has_small_side(arcs: Ints, size: Ints, min_size: int) -> Bools:
     """Join regions along the arcs in turn, and mark the arcs that find one side too small."""
-    return np.asarray(side_sums(arcs, size.astype(float)).min(axis=1) < min_size)
+    return np.minimum(*side_sums(arcs, size).T) < min_size
 
 
 def _least(values: Floats, group: Ints, count: int) -> Floats:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Ints
-from ..runtime.kernels import kernel
+from ..graphs.union_find import renumber
 
 
 def relabel(node: Any, table: Ints, out: Ints | None = None) -> Any:
@@ -17,7 +17,7 @@ def relabel(node: Any, table: Ints, out: Ints | None = None) -> Any:
         out = np.empty(node.shape, np.int32)
     elif out.shape != node.shape or out.dtype != np.int32 or not out.flags.c_contiguous:
         raise ValueError(f"out must be a C-ordered int32 array of shape {node.shape}.")
-    _gather(np.ascontiguousarray(node, np.int32).reshape(-1), table, out.reshape(-1))
+    renumber(np.ascontiguousarray(node, np.int32).reshape(-1), table, out.reshape(-1))
     return out
 
 
@@ -37,9 +37,3 @@ class _Lookup:
 
     def __call__(self, node: Ints) -> Ints:
         return relabel(node, self.table)
-
-
-@kernel
-def _gather(node: Ints, table: Ints, out: Ints) -> None:
-    for pixel in range(len(node)):
-        out[pixel] = table[node[pixel]]

@@ -1,6 +1,7 @@
 """The nodes of a cut tree, seen as regions of the image."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -36,9 +37,14 @@ class Nodes:
     def count(self) -> int:
         return len(self.table.size)
 
+    @cached_property
+    def _lightest_arcs(self) -> Ints:
+        """For each border, the lightest arc on the tree's path between its two nodes."""
+        return parting_arcs(self.count, self.arcs, self.borders.ends)
+
     def border_flows(self) -> Floats:
         """Return the maximum flow between the two nodes of each border."""
-        return comparable(self.flows).take(parting_arcs(self.count, self.arcs, self.borders.ends))
+        return comparable(self.flows).take(self._lightest_arcs)
 
     def adjacent_tree(self) -> tuple[Ints, Floats]:
         """Redraw the cut tree with arcs between neighbours. Returns arcs and flows, heaviest first.
@@ -47,18 +53,11 @@ class Nodes:
         the connected parts of the cut tree's clusters at that flow, and removing any others leaves
         connected regions too. Where flows tie, a node joins the neighbour it is most tied to.
         """
-        ends, flows = self.borders.ends, comparable(self.flows)
-        lightest, order = (
-            parting_arcs(self.count, self.arcs, ends),
-            heaviest_first(self.borders.capacity),
-        )
+        ends, flows, lightest = self.borders.ends, comparable(self.flows), self._lightest_arcs
+        order = heaviest_first(self.borders.capacity)
         order = order.take(stable_order(-flows.searchsorted(flows).take(lightest.take(order))))
         order = spanning_forest(self.count, ends, order)
         return ends.take(order, axis=0), flows.take(lightest.take(order))
-
-    def merged(self, group: Ints, count: int) -> tuple[RegionTable, Borders]:
-        """Return the table and the borders of groups of nodes."""
-        return self.table.merged(group, count), self.borders.merged(group, count)
 
     @classmethod
     def solve(

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from math import prod
 
 import numpy as np
 
 from ..arrays import Array, Floats, Ints
 from ..runtime.kernels import kernel
+from ..runtime.threads import slabs
 
 _FAR = np.iinfo(np.int32).max
 
@@ -41,17 +43,21 @@ class RegionTable:
         `pixels` and `features` have one more axis than `region`, for their channels. scikit-image's
         `regionprops_table` takes 500 times as long on a photograph's basins.
         """
-        flat = np.ascontiguousarray(region, np.int32).ravel()
-        size, position = np.zeros(count, np.int64), np.zeros((count, region.ndim))
+        images = [pixels] if features is None else [pixels, features]
+        planes = sum(image.shape[-1] for image in images)
+        size, sums = np.zeros(count, np.int64), np.zeros((count, region.ndim + planes))
         low = np.full((count, region.ndim), _FAR, np.int32)
-        high = np.zeros_like(low)
-        at = np.zeros(region.ndim, np.int64)
-        _locate(flat, np.array(region.shape, np.int64), at, size, position, low, high)
-        sums = [
-            np.zeros((count, 0)) if x is None else _sum_rows(flat, count, _rows(x))
-            for x in (pixels, features)
-        ]
-        return cls(size, position, sums[0], sums[1], low, high)
+        high, shape = np.zeros_like(low), np.array(region.shape, np.int64)
+        for rows in slabs((*region.shape, planes)):
+            slab = np.ascontiguousarray(region[rows], np.int32)
+            # One compiled type serves all, and a slab's copy stays in the cache.
+            values = np.empty((planes, *slab.shape))
+            np.concatenate([np.moveaxis(image[rows], -1, 0) for image in images], out=values)
+            runs = slab.ravel(), _run_ends(slab), values.reshape(planes, -1)
+            _add_runs(*runs, rows.start * prod(region.shape[1:]), shape, size, sums, low, high)
+        columns = np.split(sums, [region.ndim, region.ndim + pixels.shape[-1]], axis=1)
+        position, intensity, own = map(np.ascontiguousarray, columns)
+        return cls(size, position, intensity, own, low, high)
 
     @classmethod
     def concatenate(cls, tables: Sequence["RegionTable"]) -> "RegionTable":
@@ -62,12 +68,10 @@ class RegionTable:
         group = np.ascontiguousarray(group[: len(self.size)], np.int32)
         low = np.full((count, self.low.shape[1]), _FAR, np.int32)
         high = np.zeros_like(low)
-        _widen_boxes(group, self.low, self.high, low, high)
-        size, position, intensity, features = (
-            _sum_rows(group, count, x)
-            for x in (self.size[:, None], self.position, self.intensity, self.features)
-        )
-        return RegionTable(size[:, 0].astype(np.int64), position, intensity, features, low, high)
+        size, parts = np.zeros(count, np.int64), (self.position, self.intensity, self.features)
+        _add_boxes(group, self.size, self.low, self.high, size, low, high)
+        position, intensity, features = (_sum_rows(group, count, part) for part in parts)
+        return RegionTable(size, position, intensity, features, low, high)
 
     def moved(self, corner: Sequence[int]) -> "RegionTable":
         """Shift all coordinates by `corner`."""
@@ -80,17 +84,17 @@ class RegionTable:
         return sums / np.maximum(self.size, 1)[:, None]
 
 
-def _rows(values: Array) -> Array:
-    """Give each pixel a row. A crop is copied plane by plane, which is far quicker."""
-    return np.moveaxis(values, -1, 0).reshape(values.shape[-1], -1).T
+def _run_ends(region: Ints) -> Ints:
+    """Return the last pixel of each run of one label along the last axis."""
+    flat, ends = region.ravel(), np.empty(region.shape, bool)
+    np.not_equal(flat[:-1], flat[1:], out=ends.ravel()[:-1])
+    ends[..., -1] = True
+    return np.flatnonzero(ends)
 
 
-def _sum_rows(group: Ints, count: int, values: Array) -> Floats:
+def _sum_rows(group: Ints, count: int, values: Floats) -> Floats:
     sums = np.zeros((count, values.shape[1]))
-    batch = 2**16  # one compiled dtype serves all, without a full-size copy
-    for start in range(0, len(group), batch):
-        rows = np.array(values[start : start + batch], np.float64, order="C")
-        _add_rows(group[start : start + batch], rows, sums)
+    _add_rows(group, np.ascontiguousarray(values, float), sums)
     return sums
 
 
@@ -103,35 +107,46 @@ def _add_rows(group: Ints, rows: Floats, sums: Floats) -> None:
 
 
 @kernel
-def _locate(
-    region: Ints, shape: Ints, at: Ints, size: Ints, position: Floats, low: Ints, high: Ints
+def _add_runs(
+    region: Ints,
+    ends: Ints,
+    values: Floats,
+    first: int,
+    shape: Ints,
+    size: Ints,
+    sums: Floats,
+    low: Ints,
+    high: Ints,
 ) -> None:
-    """Add up sizes, coordinates and boxes, a run of equal pixels along the last axis at a time."""
-    last, pixel = len(shape) - 1, 0
-    while pixel < len(region):
-        row, run = region[pixel], 1
-        while at[last] + run < shape[last] and region[pixel + run] == row:
-            run += 1
+    """Add up a slab that begins at pixel `first`. The sums are of coordinates, then of `values`."""
+    start = 0
+    for index in range(len(ends)):
+        row, stop = region[start], ends[index] + 1
         if row >= 0:
-            size[row] += run
-            for axis in range(len(shape)):
-                extent = run if axis == last else 1
-                position[row, axis] += run * (at[axis] + (extent - 1) / 2)
-                low[row, axis] = min(low[row, axis], at[axis])
-                high[row, axis] = max(high[row, axis], at[axis] + extent)
-        pixel += run
-        at[last] += run
-        for axis in range(last, 0, -1):
-            if at[axis] == shape[axis]:
-                at[axis] = 0
-                at[axis - 1] += 1
+            size[row] += stop - start
+            rest, extent = first + start, stop - start
+            for axis in range(len(shape) - 1, -1, -1):
+                rest, at = divmod(rest, shape[axis])
+                sums[row, axis] += (stop - start) * (at + (extent - 1) / 2)
+                low[row, axis] = min(np.int64(low[row, axis]), at)
+                high[row, axis] = max(np.int64(high[row, axis]), at + extent)
+                extent = 1
+            for plane in range(len(values)):
+                total = 0.0
+                for pixel in range(start, stop):
+                    total += values[plane, np.uint64(pixel)]
+                sums[row, len(shape) + plane] += total
+        start = stop
 
 
 @kernel
-def _widen_boxes(group: Ints, lows: Ints, highs: Ints, low: Ints, high: Ints) -> None:
+def _add_boxes(
+    group: Ints, sizes: Ints, lows: Ints, highs: Ints, size: Ints, low: Ints, high: Ints
+) -> None:
     for index in range(len(group)):
         row = group[index]
         if row >= 0:
+            size[row] += sizes[index]
             for axis in range(low.shape[1]):
                 low[row, axis] = min(low[row, axis], lows[index, axis])
                 high[row, axis] = max(high[row, axis], highs[index, axis])

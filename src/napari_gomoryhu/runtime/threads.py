@@ -13,13 +13,18 @@ from contextvars import copy_context
 from functools import cache
 from itertools import pairwise
 from math import prod
+from operator import call
 from typing import Any, TypeVar
+
+from ..arrays import Array
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 
 # Worth waking a thread for, and yet a few float32 arrays of this size fit in a core's own cache.
 _SLAB_PIXELS = 2**16
+# A slab is at least this many times as thick as its overlap with the next.
+_REACHES = 8
 
 
 @cache
@@ -34,16 +39,39 @@ def thread_count() -> int:
     return min(cpu_count(), int(limit)) if limit.isdecimal() and int(limit) else cpu_count()
 
 
-def slabs(shape: Sequence[int]) -> list[slice]:
+def slabs(shape: Sequence[int], thinnest: int = 1) -> list[slice]:
     """Divide the first axis evenly. Only the shape decides how, so sums over slabs repeat."""
     # A power of two shares out evenly among the usual numbers of cores.
-    count = max(min(2 ** (prod(shape) // (2 * _SLAB_PIXELS)).bit_length(), shape[0]), 1)
+    count = max(min(2 ** (prod(shape) // (2 * _SLAB_PIXELS)).bit_length(), shape[0] // thinnest), 1)
     return [slice(*ends) for ends in pairwise(shape[0] * n // count for n in range(count + 1))]
 
 
 def over_slabs(function: Callable[[slice], Value], shape: Sequence[int]) -> list[Value]:
     """Call `function` with each of the `slabs` of an array, and return its values in order."""
     return in_threads(function, slabs(shape))
+
+
+def fill_slabs(
+    out: Array, function: Callable[[slice], Array], axis: int = 0, reach: int = 0
+) -> Array:
+    """Fill `out` with the values of `function`, which takes a slice of `axis`. Returns `out`.
+
+    A value may depend on pixels up to `reach` away, so the slices overlap by that much.
+    """
+    before = (slice(None),) * axis
+
+    def fill(rows: slice) -> None:
+        start = max(rows.start - reach, 0)
+        own = slice(rows.start - start, rows.stop - start)
+        out[*before, rows] = function(slice(start, rows.stop + reach))[*before, own]
+
+    in_threads(fill, slabs(out.shape[axis:], thinnest=_REACHES * reach or 1))
+    return out
+
+
+def together(jobs: Sequence[Callable[[], Any]], pixels: int) -> list[Any]:
+    """Return the values of independent jobs, side by side if their image has enough `pixels`."""
+    return in_threads(call, jobs) if len(slabs([pixels])) > 1 else [job() for job in jobs]
 
 
 def in_threads(function: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:

@@ -1,6 +1,7 @@
 """The stages between a frame and its hierarchy, shared by whole images and by tiles."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from ...hierarchy.partitions import Ranking, nest
 from ...hierarchy.region_tree import Nodes
 from ...hierarchy.table import RegionTable
 from ...limits import FEWER_VERTICES, require_memory
+from ...runtime.threads import together
 from ...scan import Frame
 from ...segmentation import Partitions
 from .priors import CapacityFunction, apply_priors, own_capacities
@@ -66,11 +68,16 @@ def gather_vertices(recipe: Recipe, block: Frame, fields: Fields) -> Vertices:
     require_memory(needed, f"A graph of {count:,} vertices", FEWER_VERTICES)
     own = tuple(map(slice, block.shape))
     features = None if fields.features is None else fields.features[own]
-    table = RegionTable.of(vertex[own], count, block.pixels, features)
-    if fields.moments:
+
+    def measure() -> RegionTable:
+        table = RegionTable.of(vertex[own], count, block.pixels, features)
+        if not fields.moments:
+            return table
         moments = second_moments(vertex[own], count, block.origin)
-        table = replace(table, features=np.c_[table.features, moments])
-    borders = Borders.of(vertex, count, fields.capacities, block.step, fields.relief)
+        return replace(table, features=np.c_[table.features, moments])
+
+    touch = partial(Borders.of, vertex, count, fields.capacities, block.step, fields.relief)
+    table, borders = together([measure, touch], vertex.size)
     return Vertices(vertex, table, borders)
 
 

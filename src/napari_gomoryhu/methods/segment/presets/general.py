@@ -22,6 +22,7 @@ from ....hierarchy.agglomeration import agglomerate
 from ....hierarchy.partitions import Ranking
 from ....hierarchy.region_tree import Nodes
 from ....hierarchy.table import RegionTable
+from ....runtime.threads import fill_slabs
 from ....scan import Frame
 from ....settings.ncut import Weights
 from ....settings.segment import Settings
@@ -87,14 +88,17 @@ class General:
         if self._weights:
             capacities = weights.similarity(_distances(block, colors, self._weights), self._sigma)
         else:
-            # (sigma / edge strength) to the eighth power, which stops rising on flat ground.
-            ratio = self._sigma / np.maximum(relief, max(self._sigma / 4, _LEAST_CONTRAST))
-            capacities = grid.on_faces(np.minimum, np.square(np.square(np.square(ratio))))
+            passes = fill_slabs(np.empty_like(relief), lambda rows: self._passes(relief[rows]))
+            capacities = grid.on_faces(np.minimum, passes)
+
+        def texture(axis: int, rows: slice) -> Floats:
+            return rounded(np.sqrt(np.abs(slope(colors[0, rows], axis, inside[rows]))))
+
         features = np.empty((len(colors) + inside.ndim, *block.shape), np.float32)
-        features[: len(colors)] = colors
-        for axis, texture in enumerate(features[len(colors) :]):
-            np.sqrt(np.abs(slope(colors[0], axis, inside)), out=texture)
-        return Fields(capacities, inside, relief, np.moveaxis(rounded(features), 0, -1), _STEEPNESS)
+        for axis, plane in enumerate(features[len(colors) :]):
+            fill_slabs(plane, partial(texture, axis), reach=1)
+        features[: len(colors)] = rounded(colors)
+        return Fields(capacities, inside, relief, np.moveaxis(features, 0, -1), _STEEPNESS)
 
     def rank(self, nodes: Nodes) -> Ranking:
         return agglomerate(
@@ -104,6 +108,11 @@ class General:
             grain=self._grain,
             min_size=self.settings.min_size or 0,
         )
+
+    def _passes(self, edge: Floats) -> Floats:
+        """Return (sigma / edge strength) to the eighth power, which stops rising on flat ground."""
+        ratio = self._sigma / np.maximum(edge, max(self._sigma / 4, _LEAST_CONTRAST))
+        return np.square(np.square(np.square(ratio)))
 
     def _typical_edge(self, samples: Sequence[tuple[Frame, Floats]], by_pixel: bool) -> float:
         """Return the median edge strength: most pixels lie within a region."""
@@ -121,10 +130,9 @@ class General:
     def _capacities(self, table: RegionTable, borders: Borders, unit: float) -> Floats:
         """Damp each border by how far its regions differ, relative to how rough they are."""
         color, texture = np.split(table.mean(table.features), [self._colors.count], axis=1)
-        contrast = weights.arc_distances(
-            borders.ends, color
-        ) + _TEXTURE_WEIGHT * weights.arc_distances(borders.ends, texture)
-        roughness = texture.mean(axis=1)[borders.ends].mean(axis=1)
+        contrast = weights.arc_distances(borders.ends, color)
+        contrast += _TEXTURE_WEIGHT * weights.arc_distances(borders.ends, texture)
+        roughness = np.add(*texture.mean(axis=1).take(borders.ends.T)) / 2
         contrast = (contrast + _LEAST_CONTRAST) / ((1 + roughness / _ROUGH) / 3)
         return borders.capacity / unit * (_OBJECT_CONTRAST / contrast) ** _CONTRAST_POWER
 
@@ -159,5 +167,5 @@ def _capacity_unit(borders: Borders) -> float:
 
 
 def _heights(capacities: Floats, sizes: Floats, step: Sequence[float], diameter: float) -> Floats:
-    length = (2 * np.prod(step) / (1 / sizes).sum(axis=1)) ** (1 / len(step))
+    length = (2 * np.prod(step) / (1 / sizes).sum(axis=0)) ** (1 / len(step))
     return capacities / length ** (len(step) - 1) * (diameter / length) ** _SIZE_POWER

@@ -5,12 +5,13 @@ border by how far the means of its regions differ, relative to the spread within
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
 from ....arrays import Bools, Floats, far, near
 from ....filters import sampling
+from ....filters.features import differences
 from ....filters.gaussian import reach, smooth
 from ....filters.noise import deviation
 from ....filters.outliers import without_bright_minority
@@ -21,6 +22,7 @@ from ....hierarchy.agglomeration import agglomerate
 from ....hierarchy.partitions import Ranking
 from ....hierarchy.region_tree import Nodes
 from ....hierarchy.table import RegionTable
+from ....runtime.threads import fill_slabs
 from ....scan import Frame
 from ....settings.segment import Settings
 from ..recipe import Fields
@@ -52,9 +54,7 @@ class Mri:
         extent = np.prod(np.multiply(frame.shape, frame.step)) ** (1 / len(frame.shape))
         self._scale = _scale(patches) if settings.scale is None else settings.scale
         self._size = settings.object_size or brief(max(extent / _OBJECTS_ACROSS, _LEAST_OBJECT))
-        self._sigma = settings.sigma or _sigma(
-            [self._squared_slopes(*patch, frame.step) for patch in patches]
-        )
+        self._sigma = settings.sigma or _sigma(patches, self._scale, frame.step)
         labelled = "vertices" in frame.maps
         by_pixel = settings.vertices == "pixels" and not labelled
         self.threshold = settings.threshold or (_PIXEL_THRESHOLD if by_pixel else np.inf)
@@ -71,37 +71,43 @@ class Mri:
 
     def fields(self, block: Frame) -> Fields:
         inside, grey = block.inside(), self._grey(block)
-        squares = self._squared_slopes(grey, inside, block.step)
-        relief = squares.sum(axis=0)
-        for axis, face in enumerate(squares):
-            relief[far(axis)] += face[near(axis)]
-            # Capacities go on rising on flat ground: equal ones would make the cuts slow.
-            face /= np.float32((_FAINT * self._sigma) ** 2)
-            np.reciprocal(face + np.float32(1e-4), out=face)
-            face *= np.square(face)
-        features = np.empty((2, *grey.shape), np.float32)
-        # Squaring stretches the bright end, where the tissues and lesions of interest lie close.
-        np.square(np.maximum(grey, 0, out=grey), out=features[0])
-        np.square(rounded(features[0], 10), out=features[1])
-        features = np.moveaxis(features.reshape(-1, *block.shape), 0, -1)
-        relief = np.maximum(3 * np.sqrt(relief), _LEVEL_GROUND)
-        return Fields(squares, inside, rounded(relief, _RELIEF_BITS), features)
+        blurred = [smooth(channel, self._scale, block.step, inside) for channel in grey]
+
+        def describe(rows: slice) -> Floats:
+            squares = _squared_slopes([x[rows] for x in blurred], inside[rows], block.step)
+            relief = squares.sum(axis=0)
+            for axis, face in enumerate(squares):
+                relief[far(axis)] += face[near(axis)]
+                # Capacities go on rising on flat ground: equal ones would make the cuts slow.
+                face /= np.float32((_FAINT * self._sigma) ** 2)
+                np.reciprocal(face + np.float32(1e-4), out=face)
+                face *= np.square(face)
+            relief = rounded(np.maximum(3 * np.sqrt(relief), _LEVEL_GROUND), _RELIEF_BITS)
+            # Squaring stretches the bright end, where the tissues and lesions lie close.
+            stretched = rounded(np.square(np.maximum(grey[:, rows], 0)), 10)
+            return np.concatenate([squares, relief[None], stretched, np.square(stretched)])
+
+        planes = np.empty((inside.ndim + 1 + 2 * len(grey), *block.shape), np.float32)
+        fill_slabs(planes, describe, axis=1, reach=1)
+        capacities, (relief,), features = np.split(planes, [inside.ndim, inside.ndim + 1])
+        return Fields(capacities, inside, relief, np.moveaxis(features, 0, -1))
 
     def rank(self, nodes: Nodes) -> Ranking:
         ndim, power = len(nodes.step), 1 / _CONTRAST_POWER
 
         def heights(capacities: Floats, sizes: Floats) -> Floats:
             """Undo the steepness of the capacities, and ask more contrast of small regions."""
-            volume = np.prod(nodes.step) / (1 / sizes).sum(axis=1)
+            volume = np.prod(nodes.step) / (1 / sizes).sum(axis=0)
             per_border = capacities / volume ** (1 - 1 / ndim)
             smallness = self._size**ndim / volume
             return per_border**power * (1 + _LARGE * smallness) * _DISTINCT
 
         # What leaks between two basins is their maximum flow, by any route.
         sums = np.c_[nodes.border_flows(), nodes.borders.sums[:, 1:]]
-        nodes = replace(nodes, borders=Borders(nodes.borders.ends, sums))
-        min_size = self.settings.min_size or 0
-        return agglomerate(nodes, self._capacities, heights, grain=0, min_size=min_size)
+        leaks, min_size = Borders(nodes.borders.ends, sums), self.settings.min_size or 0
+        return agglomerate(
+            nodes, self._capacities, heights, grain=0, min_size=min_size, borders=leaks
+        )
 
     def _grey(self, block: Frame) -> Floats:
         grey = self._levels.apply(block)
@@ -109,27 +115,23 @@ class Mri:
             np.subtract(1, grey, out=grey)
         return rounded(np.clip(grey, -0.5, 1.5, out=grey), 14)
 
-    def _squared_slopes(self, grey: Floats, inside: Bools, step: Sequence[float]) -> Floats:
-        """Return the squared difference across each face, over the distance it spans."""
-        squares = np.zeros((inside.ndim, *inside.shape), np.float32)
-        for channel in grey:
-            blurred = smooth(channel, self._scale, step, inside)
-            for axis, face in enumerate(squares):
-                change = np.diff(blurred, axis=axis)
-                change *= inside[near(axis)] & inside[far(axis)]
-                np.square(change, out=change)
-                change /= np.float32(step[axis])
-                face[near(axis)] += change
-        return squares
-
     def _capacities(self, table: RegionTable, borders: Borders) -> Floats:
         means, squares = np.split(table.mean(table.features), 2, axis=1)
         variance = np.maximum(squares - means**2, 0).sum(axis=1)
-        spread = variance[borders.ends].sum(axis=1) + self._sigma**2 / 2
+        spread = np.add(*variance.take(borders.ends.T)) + self._sigma**2 / 2
         edge = _EDGE_WEIGHT * borders.relief / borders.area
         contrast = (arc_distances(borders.ends, means) ** 2 + edge**2) / spread
         leak = np.minimum(borders.capacity / borders.area, 1) ** _LEAK_POWER
         return borders.area * leak * (contrast + _FAINT**2) ** -_CONTRAST_POWER
+
+
+def _squared_slopes(channels: Sequence[Floats], inside: Bools, step: Sequence[float]) -> Floats:
+    """Return the squared difference across each face, over the distance it spans."""
+    squares = np.zeros((inside.ndim, *inside.shape), np.float32)
+    for channel, (axis, face) in product(channels, enumerate(squares)):
+        change = differences(channel, axis, inside)
+        face[near(axis)] += np.square(change, out=change) / np.float32(step[axis])
+    return squares
 
 
 def _scale(patches: Sequence[tuple[Floats, Bools]]) -> float:
@@ -145,7 +147,11 @@ def _scale(patches: Sequence[tuple[Floats, Bools]]) -> float:
     return brief(min(_LEAST_SCALE * excess ** (2 / inside.ndim), _MOST_SCALE))
 
 
-def _sigma(squares: Sequence[Floats]) -> float:
+def _sigma(patches: Sequence[tuple[Floats, Bools]], scale: float, step: Sequence[float]) -> float:
     """Return the typical difference between neighbours, leaving out a zeroed background."""
+    squares = (
+        _squared_slopes([smooth(channel, scale, step, inside) for channel in grey], inside, step)
+        for grey, inside in patches
+    )
     varying = np.concatenate([faces[faces > 1e-10] for faces in squares])
     return brief(max(np.sqrt(varying.sum(dtype=float) / max(len(varying), 1)), _LEAST_SIGMA))

@@ -13,6 +13,7 @@ from .....graphs import grid
 from .....hierarchy.ordering import side_sums, without_fragments
 from .....hierarchy.partitions import Ranking
 from .....hierarchy.region_tree import Nodes, comparable
+from .....runtime.threads import fill_slabs
 from .....scan import Frame
 from .....settings.segment import Settings
 from ...recipe import Fields
@@ -75,11 +76,9 @@ class Membranes:
     def fields(self, block: Frame) -> Fields:
         inside = block.inside()
         relief = self._ridges.relief(block, inside)
-        # Each pixel blocks half of the way between two centres.
-        passes = np.exp(-np.clip(relief / self._sigma, 0, _STEEPEST) / 2)
-        tilted = np.maximum(relief, _FLAT) + _TILT * smooth(
-            relief, self._tilt_scale, self._ridges.step, inside
-        )
+        tilted = smooth(relief, self._tilt_scale, self._ridges.step, inside)
+        fill_slabs(tilted, lambda rows: np.maximum(relief[rows], _FLAT) + _TILT * tilted[rows])
+        passes = fill_slabs(np.empty_like(relief), lambda rows: self._passes(relief[rows]))
         capacities = grid.on_faces(np.multiply, passes)
         steepness = Fields.steepness + _HIGHEST_WALL / self._sigma
         return Fields(capacities, inside, tilted, relief[..., None], steepness)
@@ -103,6 +102,10 @@ class Membranes:
                 "One region covers most of the field: walls are missing, or it is empty space.",
             )
         return ranking
+
+    def _passes(self, relief: Floats) -> Floats:
+        """Each pixel blocks half of the way between two centres."""
+        return np.exp(-np.clip(relief / self._sigma, 0, _STEEPEST) / 2)
 
     def _walls(self, flows: Floats, width: Floats, interior: Floats) -> Floats:
         """Return the height of each cut's wall, less what bright or small cells must add to it."""

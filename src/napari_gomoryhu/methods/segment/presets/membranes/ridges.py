@@ -8,9 +8,11 @@ from scipy import ndimage
 from .....arrays import Bools, Floats, far, near
 from .....filters import sampling
 from .....filters.background import Surface
+from .....filters.features import differences
 from .....filters.gaussian import smooth
 from .....filters.grey import Grey
 from .....filters.noise import Sections, dark_roughness, scale_to_divide_noise
+from .....runtime.threads import fill_slabs, over_slabs
 from .....scan import Frame
 from .polarity import has_dark_walls
 
@@ -120,12 +122,18 @@ class Ridges:
         return fitted._calibrated(blocks, span)
 
     def relief(self, block: Frame, inside: Bools) -> Floats:
-        return self._compressed(self._height(block, inside))
+        height = self._height(block, inside)
+        return fill_slabs(height, lambda rows: self._compressed(height[rows]))
 
     def _height(self, block: Frame, inside: Bools) -> Floats:
         grey = self.reader.read(block, inside)
-        grey -= self.background.over(block.origin, block.shape)
-        grey /= self.light.over(block.origin, block.shape)
+
+        def level(rows: slice) -> None:
+            part, origin = grey[rows], (block.origin[0] + rows.start, *block.origin[1:])
+            part -= self.background.over(origin, part.shape)
+            part /= self.light.over(origin, part.shape)
+
+        over_slabs(level, grey.shape)
         return smooth(grey, self.scale, self.step, inside)
 
     def _compressed(self, height: Floats) -> Floats:
@@ -157,9 +165,8 @@ def _apparent_step(blocks: list[Frame], reader: Grey) -> tuple[float, ...]:
         inside = block.inside()
         grey = reader.read(block, inside)
         for axis in range(len(step)):
-            whole = inside[near(axis)] & inside[far(axis)]
-            changes[axis] += np.abs(np.diff(grey, axis=axis))[whole].sum(dtype=float)
-            faces[axis] += whole.sum()
+            changes[axis] += np.abs(differences(grey, axis, inside)).sum(dtype=float)
+            faces[axis] += np.count_nonzero(inside[near(axis)] & inside[far(axis)])
     rates = changes / np.maximum(faces, 1) + 1e-9
     return tuple(np.maximum(step, np.minimum(rates / rates.min(), 2).round(1)).tolist())
 

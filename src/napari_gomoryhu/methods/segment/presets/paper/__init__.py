@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from .....arrays import Floats
 from .....filters.sampling import overview
 from .....hierarchy.partitions import Ranking
 from .....hierarchy.region_tree import Nodes
+from .....runtime.threads import fill_slabs
 from .....scan import Frame
 from .....settings.segment import Settings
 from ...recipe import Fields
@@ -15,6 +17,7 @@ from .small_clusters import merge_small_clusters
 # threshold. This fraction is our reading of that.
 _ISOLATED = 1e-6
 _TAIL = 0.001
+_REACH = 2
 
 
 class Paper:
@@ -30,17 +33,24 @@ class Paper:
             vertices="pixels",
             order="salience",
         )
-        self.halo = (2,) * len(frame.shape)
+        self.halo = (_REACH,) * len(frame.shape)
         self._grey_level = 1.0 if frame.pixels.dtype == np.uint8 else _span(frame) / 255
 
     def fields(self, block: Frame) -> Fields:
-        inside = block.inside()
-        strength = edge_strengths(block.pixels, inside, block.step, self.settings.delta)
-        strength /= self._sigma * self._grey_level
-        relief = None
+        inside, delta = block.inside(), self.settings.delta
+
+        def strength(rows: slice) -> Floats:
+            edges = edge_strengths(block.pixels[rows], inside[rows], block.step, delta)
+            return np.divide(edges, self._sigma * self._grey_level, out=edges)
+
+        def height(rows: slice) -> Floats:
+            return np.linalg.norm(strength(rows), axis=0).astype(np.float32) / 3
+
+        capacities, relief = np.empty((inside.ndim, *block.shape)), None
+        fill_slabs(capacities, lambda rows: piecewise_capacity(strength(rows)), 1, _REACH)
         if self.settings.vertices == "basins":
-            relief = np.linalg.norm(strength, axis=0).astype(np.float32) / 3
-        return Fields(piecewise_capacity(strength), inside, relief)
+            relief = fill_slabs(np.empty(block.shape, np.float32), height, 0, _REACH)
+        return Fields(capacities, inside, relief)
 
     def rank(self, nodes: Nodes) -> Ranking:
         isolated = _ISOLATED * min(self.threshold, 1)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .....arrays import Array, Bools, Floats, far, near
+from .....filters.features import differences
 
 
 def edge_strengths(pixels: Array, inside: Bools, step: Sequence[float], delta: float) -> Floats:
@@ -37,16 +38,14 @@ def _mask_response(grey: Floats, inside: Bools, axis: int, delta: float) -> Floa
     face, not two, and each counts half, so that a step has the same strength as in 2D.
     """
     present = inside[near(axis)] & inside[far(axis)]
-    difference = grey[near(axis)] - grey[far(axis)]
-    difference *= present
+    difference = differences(grey, axis, inside)
     response = (delta + 3) * difference
     response[near(axis)] += difference[far(axis)]
     response[far(axis)] += difference[near(axis)]
     for side in range(grey.ndim):
         if side != axis:
-            change = difference[far(side)] - difference[near(side)]
-            change *= present[far(side)] & present[near(side)]
-            change /= grey.ndim - 1
+            change = differences(difference, side, present)
+            change *= 1 / (grey.ndim - 1)
             response[near(side)] += change
             response[far(side)] -= change
     return response
