@@ -1,9 +1,9 @@
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import numba
-import pytest
+import numpy as np
 
-from napari_gomoryhu.methods import warm_up
 from napari_gomoryhu.runtime import jit
 
 
@@ -36,13 +36,27 @@ def test_a_call_elsewhere_is_made_and_ends_with_its_block(tmp_path):
     with jit.elsewhere(os.makedirs, str(tmp_path / "a 'b'")) as process:
         assert process.wait() == 0
     assert (tmp_path / "a 'b'").is_dir()
-    with jit.elsewhere(warm_up._warm_up_tree) as process:
+    with jit.elsewhere(os.listdir) as process:
         pass
     assert process.returncode not in (None, 0)
 
 
-@pytest.mark.parametrize("preset", ["general", "nuclei", "membranes", "mri", "paper"])
-def test_every_preset_can_be_warmed_up(preset):
-    """The second process hides its faults, so they would only show as a slower first run."""
-    warm_up._warm_up_stages(preset)
-    assert jit.is_compiled(lambda: warm_up._warm_up_stages(preset))
+def test_interpreting_compiles_nothing_and_lists_the_outermost_calls():
+    inner = fresh_kernel()
+    outer = numba.njit(lambda values: 2 * inner(values[0]))
+    with jit.interpreting() as needed:
+        assert [outer(np.array([x], np.int32)) for x in (1, 2)] == [4, 6]
+        assert inner(0.5) == 1.5
+    assert needed == [(outer, (numba.int32[::1],)), (inner, (numba.float64,))]
+    assert not outer.signatures + inner.signatures
+    assert inner(1) == 2
+    assert inner.signatures
+
+
+def test_other_names_and_other_threads_are_compiled_as_usual():
+    kernels = fresh_kernel(), fresh_kernel()
+    with jit.interpreting("another"):
+        kernels[0](1)
+    with jit.interpreting(), ThreadPoolExecutor() as threads:
+        threads.submit(kernels[1], 1).result()
+    assert all(kernel.signatures for kernel in kernels)

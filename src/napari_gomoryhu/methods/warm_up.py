@@ -1,42 +1,64 @@
-"""Tiny runs that compile a method's kernels, or load them from the cache, ahead of the real one."""
+"""Compile a method's kernels ahead of the run that needs them.
+
+The run compiles its kernels first to last. Meanwhile other processes compile them last to first,
+until the two meet. To learn which they are, each rehearses the method on a tiny image, as plain
+Python.
+"""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from ..runtime.jit import THREADS, elsewhere, is_compiled
+from ..runtime.jit import elsewhere, interpreting, on_compile
+from ..runtime.threads import thread_count
 from ..scan import Scan
+from .registry import METHODS
+
+# Each process imports and rehearses for itself, so more of them gain little.
+_MAX_PROCESSES = 4
 
 
 @contextmanager
-def sharing_compiles(preset: str | None, busy_cores: int = 1) -> Iterator[None]:
-    """Around a method: if it is a preset of `segment`, compile half of it on an idle core."""
-    if preset is None or busy_cores >= THREADS or is_compiled(_warm_up_tree):
+def compiling_ahead(method: str, preset: str | None = None) -> Iterator[None]:
+    """Around a run of one of `METHODS`: once a kernel has to be compiled, idle cores join in."""
+
+    @cache
+    def recruit() -> None:
+        count = min(thread_count(), _MAX_PROCESSES) - 1
+        for turn in range(count):
+            share = method, preset or "", str(turn), str(count)
+            processes.enter_context(elsewhere(_compile_backwards, *share))
+
+    with ExitStack() as processes, on_compile(recruit):
         yield
-    else:
-        with elsewhere(_warm_up_stages, preset):
-            _warm_up_tree()
-            yield
+
+
+def sharing_compiles(preset: str | None, busy_cores: int = 1) -> Any:
+    return compiling_ahead("segment", preset)
 
 
 def tiny_scan(ndim: int = 2) -> Scan:
     """Return a tiny image of noisy blobs, on which a method compiles or loads its kernels."""
     shape = (48, 48) if ndim == 2 else (20, 20, 20)
-    waves = np.sin(np.indices(shape) / 3).prod(axis=0)
+    at = np.indices(shape)
+    # The blobs touch, so that there are cuts to find, and leave some background.
+    blobs = abs(np.sin(at / 3).prod(axis=0)) ** 0.3 * (at.max(axis=0) < 0.6 * shape[0])
     noise = np.random.default_rng(0).normal(0, 4, shape)
-    return Scan.of((30 + 180 * waves.clip(0) + noise).clip(0).astype(np.uint8))
+    return Scan.of((30 + 180 * blobs + noise).clip(0).astype(np.uint8))
 
 
-def _warm_up_tree() -> None:
-    from ..cuts.gomory_hu.builder import cut_tree
+def _compile_backwards(method: str, preset: str, turn: str, count: str) -> None:
+    for kernel, signature in _rehearse(method, preset)[::-1][int(turn) :: int(count)]:
+        kernel.compile(signature)
 
-    cut_tree(1 - np.eye(4))
 
-
-def _warm_up_stages(preset: Any) -> None:
-    from .segment import segment
-
-    # So low a threshold leaves no cut to find.
-    segment(tiny_scan(), preset, threshold=1e-300).labels()
+def _rehearse(method: str, preset: str) -> list[tuple[Any, Any]]:
+    """List the kernels that a method calls, in order, with their signatures."""
+    with interpreting() as needed:
+        result = METHODS[method].function(tiny_scan(), **{"preset": preset} if preset else {})
+        if hasattr(result, "labels"):
+            result.labels()
+    return needed

@@ -3,20 +3,25 @@
 Numba compiles on one core, but processes share what they compile through its cache on disk.
 """
 
+import os
 import subprocess
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from typing import Any
 
-import numba
+import numpy as np
 from numba.core import event
+from numba.core.dispatcher import Dispatcher
 
 from ..progress import Progress
 
-_CACHE_MISS = "numba:compile"
-THREADS: int = min(numba.config.NUMBA_NUM_THREADS, 4)  # type: ignore[attr-defined]
+
+def on_compile(call: Callable[[], object]) -> AbstractContextManager[object]:
+    """Within the block, make a call before each kernel that is not in the cache is compiled."""
+    return event.install_listener("numba:compile", _Listener(call))
 
 
 def is_compiled(call: Callable[[], object]) -> bool:
@@ -28,11 +33,47 @@ def is_compiled(call: Callable[[], object]) -> bool:
             raise _NotCompiledError
 
     try:
-        with event.install_listener(_CACHE_MISS, _Listener(refuse)):
+        with on_compile(refuse):
             call()
     except _NotCompiledError:
         return False
     return True
+
+
+@contextmanager
+def interpreting(*names: str) -> Iterator[list[tuple[Any, tuple[Any, ...]]]]:
+    """Run the named numba functions, or else all, as plain Python unless they are loaded already.
+
+    Yields a list that collects each outermost one with the types of its arguments. Python rounds
+    and overflows differently, so no result of a method may come from here.
+    """
+    caller, usual = threading.current_thread(), Dispatcher._compile_for_args
+    needed: list[tuple[Any, tuple[Any, ...]]] = []
+    nested = False
+
+    def stand_in(function: Any, *arguments: Any, **keywords: Any) -> Any:
+        if threading.current_thread() is not caller or (names and function.__name__ not in names):
+            return usual(function, *arguments, **keywords)
+        if nested:
+            return function.py_func
+        if (entry := (function, tuple(map(function.typeof_pyval, arguments)))) not in needed:
+            needed.append(entry)
+        return partial(run, function.py_func)
+
+    def run(function: Callable[..., Any], *arguments: Any) -> Any:
+        nonlocal nested
+        nested = True
+        try:
+            value = function(*arguments)
+        finally:
+            nested = False
+        return value.item() if isinstance(value, np.generic) else value
+
+    Dispatcher._compile_for_args = stand_in  # type: ignore[method-assign]
+    try:
+        yield needed
+    finally:
+        Dispatcher._compile_for_args = usual  # type: ignore[method-assign]
 
 
 @contextmanager
@@ -48,7 +89,7 @@ def announcing_compiles(progress: Progress) -> Iterator[Progress]:
     def announce() -> None:
         progress(f"{latest[0]} (compiling, the first time only)", latest[1])
 
-    with event.install_listener(_CACHE_MISS, _Listener(announce)):
+    with on_compile(announce):
         yield report
 
 
@@ -60,10 +101,11 @@ def start_python(*arguments: str, **options: Any) -> Any:
 
 @contextmanager
 def elsewhere(function: Callable[..., object], *arguments: str) -> Iterator[Any]:
-    """Call a module's function in a process that ends with the block. Its faults are ignored."""
+    """Call a module's function on one core, in a process that ends with the block. It may fail."""
     code = f"import gc, sys; gc.disable(); from {function.__module__} import {function.__name__}"
     quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-    with start_python("-c", f"{code} as call; call(*sys.argv[1:])", *arguments, **quiet) as process:
+    line = "-c", f"{code} as call; call(*sys.argv[1:])", *arguments
+    with start_python(*line, env=os.environ | {"OMP_NUM_THREADS": "1"}, **quiet) as process:
         try:
             yield process
         finally:
@@ -75,7 +117,7 @@ class _NotCompiledError(Exception):
 
 
 class _Listener(event.Listener):
-    def __init__(self, call: Callable[[], None]) -> None:
+    def __init__(self, call: Callable[[], object]) -> None:
         self.call = call
 
     def on_start(self, _: object) -> None:

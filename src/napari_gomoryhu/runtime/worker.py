@@ -90,7 +90,7 @@ class Worker:
 
 
 def _start(module: str, *arguments: str, **options: Any) -> Any:
-    # In a session of its own, Ctrl-C reaches only this process, which then stops the worker.
-    options |= {"stdin": subprocess.PIPE, "start_new_session": True}
+    # With the worker in a group of its own, Ctrl-C reaches only this process, which then stops it.
+    options |= {"stdin": subprocess.PIPE, "process_group": 0}
     name = f"{__package__}.{module}"
     return start_python("-m", name, *arguments, **options)

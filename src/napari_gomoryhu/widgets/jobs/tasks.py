@@ -10,7 +10,7 @@ import numpy as np
 
 from ...arrays import Floats, Ints
 from ...methods.registry import METHODS
-from ...methods.warm_up import sharing_compiles, tiny_scan
+from ...methods.warm_up import compiling_ahead, tiny_scan
 from ...progress import Progress, portion
 from ...runtime.wire import loaded
 from ...scan import Scan
@@ -40,7 +40,7 @@ def run_method(
     scan = loaded(scan) if load and scan.is_lazy else scan
     function, values = METHODS[method].function, dict(settings)
     start = time.perf_counter()
-    with sharing_compiles(values.get("preset")):
+    with compiling_ahead(method, values.get("preset")):
         result = function(scan, progress=portion(progress, 0, 1 + edges), **values, **options)
     outcome = Outcome(result, time.perf_counter() - start)
     if not edges:
@@ -79,6 +79,14 @@ def cut_scribbles(scan: Scan, settings: Any, seeds: Ints, *, progress: Progress)
         return _prepared[0].solve(seeds).astype(seeds.dtype)
     except ValueError as error:
         return str(error)
+
+
+def warm_up_outlines() -> None:
+    from ...measure.contours import trace
+    from ...measure.regionprops import measure
+
+    trace(np.eye(3, dtype=np.int32))
+    measure(np.eye(3, dtype=np.int32), np.eye(3))  # for the features of the layer
 
 
 def warm_up_scribbles(*, progress: Progress) -> None:

@@ -16,6 +16,7 @@ from napari.layers import Labels, Layer, Shapes
 
 from ...arrays import Floats
 from ...measure.contours import trace
+from ...runtime.jit import interpreting
 from .. import layers
 from ..jobs.stepper import Stepper, Steps
 
@@ -23,6 +24,8 @@ _QUIET_MS = 300
 _BATCH_RINGS, _BATCH_POINTS = 100, 8_000
 # Past these, only the part in view is outlined.
 _MAX_PIXELS, _MAX_RINGS, _MAX_POINTS = 2**23, 4_000, 200_000
+# napari would compile these for seconds before its first shape. As Python they cost little.
+_NAPARI_KERNELS = "create_box_from_bounding", "remove_path_duplicates"
 
 _TRACER = ThreadPoolExecutor(1, "gomoryhu contours")
 _OUTLINES: list["Outlines"] = []
@@ -55,9 +58,10 @@ class Outlines:
         self.viewer, self.labels = viewer, labels
         self._name = f"{labels.name} contours"
         empty = {"ndim": labels.ndim, "features": {"label": np.empty(0, int)}}
-        self.shapes = layers.add_beside(
-            viewer, labels, Shapes, None, self._name, visible=False, opacity=1, **empty
-        )
+        with interpreting(*_NAPARI_KERNELS):
+            self.shapes = layers.add_beside(
+                viewer, labels, Shapes, None, self._name, visible=False, opacity=1, **empty
+            )
 
         self._wanted, self._writing, self._cropped = False, False, False
         self._drawn: tuple[Any, Any] | None = None
@@ -191,7 +195,7 @@ class Outlines:
                     setattr(self.shapes, name, value)
 
     def _add(self, paths: list[Floats], side: int) -> None:
-        with self._own_change():
+        with self._own_change(), interpreting(*_NAPARI_KERNELS):
             width = np.clip(side / 600, 0.4, 1.2).item()  # seen whole, yet fine when zoomed in
             self.shapes.add_paths(paths, edge_width=width, edge_color="white")
 
