@@ -63,6 +63,8 @@ def package(arguments: Sequence[str]) -> None:
     """Build the release into `dist`, and try it and the git checkout as a user would."""
     install_system_packages(QT_LIBRARIES)
     run(uv(), "build", "--clear", "--python", program("python"), *arguments)
+    twine = uv(), "tool", "run", "-q", "--python", program("python"), "twine"
+    run(*twine, "check", "--strict", *(ROOT / "dist").glob("napari_gomoryhu-*"))
     (wheel,) = (ROOT / "dist").glob("*.whl")
     for source in (wheel.as_uri(), f"git+{ROOT.as_uri()}"):
         with tempfile.TemporaryDirectory() as name:
