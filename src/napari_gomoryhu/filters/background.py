@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from ..arrays import Bools, Floats
-from .gaussian import smooth
+from .gaussian import reach, smooth
 from .morphology import opening, radii
+from .resampling import resample
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,32 @@ class Surface:
         cell = np.clip(radii(side, np.multiply(stride, step).tolist()), 1, sample.shape)
         pitch = cell * stride
         spacing = tuple(pitch * step)
-        counts = _cell_sums(inside, cell.tolist())
-        means = _cell_sums(np.where(inside, sample, 0), cell.tolist()) / np.maximum(counts, 1)
+        # Only whole cells count: the rest at the far end of each axis is left out.
+        sums = [
+            (np.arange(n // size * size).reshape(-1, size), np.ones(size))
+            for n, size in zip(sample.shape, cell.tolist(), strict=True)
+        ]
+        counts = resample(inside, sums)
+        means = resample(np.where(inside, sample, 0), sums) / np.maximum(counts, 1)
         if counts.any() and not counts.all():
-            nearest = ndimage.distance_transform_edt(counts == 0, spacing, False, True)
+            nearest = scipy.ndimage.distance_transform_edt(counts == 0, spacing, False, True)
             means = means[tuple(nearest)]
         return cls(means, tuple((cell - 1) * stride / 2), tuple(pitch), spacing)
+
+    @classmethod
+    def blurred(
+        cls, values: Floats, origin: Sequence[int], step: Sequence[float], scale: float
+    ) -> "Surface":
+        """Smooth a block, but only at points about `scale` apart, which all blocks share."""
+        pitch, first, taps = blur_pitch(scale, step), [], []
+        for axis, radius in enumerate(reach(scale, step)):
+            length, offsets = values.shape[axis], np.arange(-radius, radius + 1)
+            at = np.arange(-(origin[axis] % pitch[axis]), length - 1 + pitch[axis], pitch[axis])
+            cycle = (at[:, None] + offsets) % (2 * length)
+            weights = np.exp(-0.5 * (offsets * step[axis] / scale) ** 2)
+            first.append(origin[axis] + at[0])
+            taps.append((np.minimum(cycle, 2 * length - 1 - cycle), weights / weights.sum()))
+        return cls(resample(values, taps), tuple(first), pitch, tuple(np.multiply(pitch, step)))
 
     def smoothed(self, scale: float) -> "Surface":
         return replace(self, values=smooth(self.values, scale, self.spacing))
@@ -61,7 +82,7 @@ class Surface:
         # An opening runs along the troughs of the noise, so refit to the cells close to it.
         for _ in range(3):
             excess = self.values - floor
-            lowest, low = np.quantile(excess, [0.02, 0.25])
+            lowest, low = np.sort(excess, axis=None)[[excess.size // 50, excess.size // 4]]
             quiet = excess <= low + min(3 * (low - lowest), tolerance)
             weight = smooth(quiet.astype(np.float32), scale, spacing) + np.float32(0.01)
             floor += smooth(excess * quiet, scale, spacing) / weight
@@ -69,19 +90,20 @@ class Surface:
 
     def over(self, origin: Sequence[int], shape: Sequence[int]) -> Floats:
         """Return the surface on a block of pixels."""
-        below, shares = [], []
+        taps = []
         for axis, count in enumerate(self.values.shape):
-            at = (origin[axis] + np.arange(shape[axis]) - self.first[axis]) / self.pitch[axis]
-            below.append(np.clip(np.floor(at), 0, max(count - 2, 0)).astype(int))
-            shares.append((at - below[-1]).astype(np.float32))
-        values = self.values[tuple(slice(index[0], index[-1] + 2) for index in below)]
-        for axis in reversed(range(values.ndim)):
-            index = below[axis] - below[axis][0]
-            slopes = np.diff(values, axis=axis, append=values.take([-1], axis)).take(index, axis)
-            slopes *= shares[axis].reshape(-1, *(1,) * (values.ndim - axis - 1))
-            values = values.take(index, axis)
-            values += slopes
-        return values
+            at, pitch = origin[axis] - self.first[axis] + np.arange(shape[axis]), self.pitch[axis]
+            below = np.minimum(np.maximum(at // pitch, 0), max(count - 2, 0)).astype(np.int64)
+            share = (at - below * pitch) / pitch
+            index = np.minimum(below[:, None] + [0, 1], count - 1)
+            taps.append((index, share[:, None] * [-1, 1] + [1, 0]))
+        used = tuple(slice(index.min(), index.max() + 1) for index, _ in taps)
+        return resample(self.values[used], [(index - index.min(), w) for index, w in taps])
+
+
+def blur_pitch(scale: float, step: Sequence[float]) -> tuple[int, ...]:
+    """Return the pitch of `Surface.blurred` along each axis."""
+    return tuple(max(int(scale / size), 1) for size in step)
 
 
 def _plane(values: Floats) -> Floats:
@@ -91,13 +113,3 @@ def _plane(values: Floats) -> Floats:
         if offset.size > 1:
             plane += offset * np.mean(values * offset) / np.mean(offset**2)
     return plane
-
-
-def _cell_sums(values: Floats | Bools, cell: Sequence[int]) -> Floats:
-    """Total the whole cells; the rest at the far end of each axis is left out."""
-    sums = values.astype(np.float32)
-    for axis, size in enumerate(cell):
-        planes = np.moveaxis(sums, axis, 0)
-        whole = planes[: len(planes) // size * size]
-        sums = np.moveaxis(sum((whole[i::size] for i in range(1, size)), whole[::size]), 0, axis)
-    return np.ascontiguousarray(sums)

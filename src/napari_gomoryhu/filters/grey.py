@@ -8,7 +8,7 @@ from ..arrays import Bools, Floats
 from ..scan import Frame
 from ..settings.segment import Stain
 from .morphology import without_spikes
-from .sampling import Levels
+from .sampling import Levels, known_pixels
 from .stains import unmix, white_level
 
 # Long enough to hold the hot pixels.
@@ -36,8 +36,9 @@ class Grey:
         with np.errstate(over="ignore"):
             channels = self.levels.apply(block)
         np.clip(channels, -_BRIGHTEST, _BRIGHTEST, out=channels)
-        grey = sum(channels[1:], channels[0])
-        grey /= len(channels)
+        grey = channels[0]
+        if len(channels) > 1:
+            grey = sum(channels[1:], grey) / np.float32(len(channels))
         if self.invert:
             np.subtract(1, grey, out=grey)
         return _cleaned(grey, inside)
@@ -53,7 +54,7 @@ class Dye:
 
     @classmethod
     def of(cls, sample: Frame, stain: Stain, *names: str) -> "Dye":
-        return cls(stain, names, white_level(sample.pixels[sample.inside()]))
+        return cls(stain, names, white_level(known_pixels(sample)))
 
     def read(self, block: Frame, inside: Bools) -> Floats:
         """Return the amounts without hot or dead pixels, and 0 outside. Reach: 1."""

@@ -1,17 +1,17 @@
 """Morphology of bounded reach, so that a tile with a halo sees what the whole image would.
 
-The factors below are the CPU time of `scipy.ndimage` over ours, for 520 x 696 pixels and for
-50 x 128 x 128 voxels.
+The loops run along memory, and so are several times as fast as those of `scipy.ndimage`.
 """
 
 from collections.abc import Sequence
-from itertools import cycle
 from math import prod
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, far, near
+from ..arrays import Bools, Floats, Ints
+from ..graphs.union_find import components
 from ..runtime.kernels import kernel
+from ..runtime.threads import over_slabs
 
 
 def radii(distance: float, step: Sequence[float]) -> tuple[int, ...]:
@@ -23,115 +23,167 @@ def without_spikes(values: Floats) -> Floats:
     """Clip each pixel to the range of its face neighbours, ignoring NaN. Reach: 1.
 
     This removes hot and dead pixels, and unlike a median it leaves corners and thin gaps alone.
-    It replaces `minimum_filter` and `maximum_filter` with a footprint (factors 4.6 and 4.3).
     """
-    clipped = values
-    for widen, clip in ((np.fmax, np.fmin), (np.fmin, np.fmax)):
-        bound = np.full_like(values, np.nan)
-        for axis in range(values.ndim):
-            for here, there in ((near(axis), far(axis)), (far(axis), near(axis))):
-                widen(bound[here], values[there], out=bound[here])
-        clipped = clip(clipped, bound, out=bound)
-    return clipped
-
-
-def dilate(values: Floats, distance: float, step: Sequence[float]) -> Floats:
-    """Return the greatest value in the box that reaches `distance` from each pixel.
-
-    It replaces `maximum_filter` (factors 3.2 and 13).
-    """
-    return _extreme(np.maximum, values, distance, step)
-
-
-def _extreme(pick: np.ufunc, values: Floats, distance: float, step: Sequence[float]) -> Floats:
-    shape = values.shape
-    buffers = cycle([np.empty(shape, values.dtype), np.empty(shape, values.dtype)])
-    for axis, radius in enumerate(radii(distance, step)):
-        # Each pass widens the window by as much as it already spans.
-        spanned, lines, radius = 0, _lines(shape, axis), min(radius, shape[axis] - 1)
-        while spanned < radius:
-            shift = min(spanned + 1, radius - spanned)
-            source, values = values.reshape(lines), next(buffers)
-            target = values.reshape(lines)
-            target[:, :shift] = source[:, :shift]
-            pick(source[:, shift:], source[:, :-shift], out=target[:, shift:])
-            pick(target[:, :-shift], source[:, shift:], out=target[:, :-shift])
-            spanned += shift
-    return values
+    rows = _rows(values)
+    number = np.arange(len(rows)).reshape(values.shape[:-1])
+    beside = [
+        number.take(_mirrored(np.arange(length) + way, length), axis).ravel()
+        for axis, length in enumerate(number.shape)
+        for way in (-1, 1)
+        if length > 1
+    ] or [number.ravel()]
+    around, out = np.stack((4 * beside)[:4], axis=1), np.empty_like(rows)
+    over_slabs(lambda part: _clip_rows(rows, part.start, around[part], out), rows.shape)
+    return out.reshape(values.shape)
 
 
 def erode(values: Floats, distance: float, step: Sequence[float]) -> Floats:
-    """Return the least value in the box of `dilate`."""
-    return _extreme(np.minimum, values, distance, step)
+    """Return the least value in the box that reaches `distance` from each pixel, as float32."""
+    return _eroded(values, [np.zeros(radius) for radius in radii(distance, step)], -np.inf)
+
+
+def dilate(values: Floats, distance: float, step: Sequence[float]) -> Floats:
+    """Return the greatest value in the box of `erode`."""
+    negated = erode(-values, distance, step)
+    return np.negative(negated, out=negated)
 
 
 def opening(values: Floats, distance: float, step: Sequence[float]) -> Floats:
-    """Cut off the peaks that the box of `dilate` does not fit into. Reach: twice `distance`."""
+    """Cut off the peaks that the box of `erode` does not fit into. Reach: twice `distance`."""
     return dilate(erode(values, distance, step), distance, step)
+
+
+def depth(mask: Bools, limit: float, step: Sequence[float]) -> Floats:
+    """Return the distance to the nearest pixel off the mask, up to `limit`. Reach: `limit`."""
+    # Squared distances are an erosion by a parabola along each axis.
+    parabolas = [np.square(np.arange(1, int(limit / size) + 1) * size) for size in step]
+    squares = _eroded(mask * np.float32(limit**2), parabolas, 0.0)
+    return np.sqrt(squares, out=squares)
 
 
 def small_holes(mask: Bools, width: float, step: Sequence[float]) -> Bools:
     """Mark the gaps that are enclosed within a slice and at most `width` across. Reach: `width`.
 
-    It replaces `binary_fill_holes` (factors 2.1 and 2.4), whose reach has no bound.
+    It works on the runs of gap pixels along the rows, which are far fewer than the pixels.
     """
-    from scipy import ndimage  # a tenth of a second, which most commands can spare
+    # Each slice gets a frame of gap, to which all gaps that are not enclosed then belong.
+    rows, columns = mask.shape[-2] + 2, mask.shape[-1] + 3
+    framed = np.zeros((*mask.shape[:-2], rows, columns), bool)
+    framed[..., 1:-1, 1:-2], framed[..., -1] = mask, True
+    flat = framed.ravel()
+    start, stop = np.r_[0, 1 + np.flatnonzero(flat[1:] != flat[:-1])].reshape(-1, 2).T
+    # Two runs touch if the start of one has the other just above or below it.
+    beside = np.r_[start - columns, start + columns]
+    other = start.searchsorted(beside, "right") - 1
+    pairs = np.stack([np.tile(np.arange(len(start)), 2), other], axis=1)
+    gap, count = components(len(start), pairs[(other >= 0) & (beside < stop[other])])
 
-    neighbours = ndimage.generate_binary_structure(mask.ndim, 1)
-    if mask.ndim == 3:
-        neighbours[[0, 2]] = False
-    gap, count = ndimage.label(~mask, neighbours)
-    small = np.arange(count + 1) > 0
-    for axis, limit in list(enumerate(radii(width, step)))[-2:]:
-        planes = np.moveaxis(gap, axis, 0)
-        small[planes[0]] = small[planes[-1]] = False
-        first = np.zeros(count + 1, np.int32)
-        _drop_long(gap.reshape(_lines(gap.shape, axis)), limit, first, small)
-    return small[gap]
-
-
-def depth(mask: Bools, limit: float, step: Sequence[float]) -> Floats:
-    """Return the distance to the nearest pixel off the mask, up to `limit`. Reach: `limit`.
-
-    It replaces `distance_transform_edt` (factors 3.6 and 17).
-    """
-    squares = mask * np.float32(limit**2)
-    for axis in reversed(range(mask.ndim)):
-        lines = squares.reshape(_lines(mask.shape, axis))
-        squares = np.zeros(mask.shape, np.float32)
-        costs = np.square(np.arange(int(limit / step[axis]) + 1) * step[axis]).astype(np.float32)
-        _relax_lines(lines, costs, squares.reshape(lines.shape))
-    return np.sqrt(squares, out=squares)
+    row, column = np.divmod(start, columns)
+    small = np.ones(count, bool)
+    small[gap[column == 0]] = False
+    extents = (row, row + 1), (column, column + stop - start)
+    for (low, high), limit in zip(extents, radii(width, step)[-2:], strict=True):
+        least = np.full(count, flat.size)
+        np.minimum.at(least, gap, low)
+        small[gap[high - least[gap] > limit]] = False
+    start, length = start[small[gap]], (stop - start)[small[gap]]
+    flat[:] = False
+    flat[np.repeat(start + length - length.cumsum(), length) + np.arange(length.sum())] = True
+    return framed[..., 1:-1, 1:-2]
 
 
-def _lines(shape: Sequence[int], axis: int) -> tuple[int, int, int]:
-    """Return the shape that puts `axis` between all axes before it and all after it."""
-    return prod(shape[:axis]), shape[axis], -1
+def _rows(values: Floats) -> Floats:
+    return np.require(values, np.float32, "CW").reshape(-1, values.shape[-1])
+
+
+def _mirrored(index: Ints, length: int) -> Ints:
+    return length - 1 - np.abs(length - 1 - np.abs(index))
+
+
+def _eroded(values: Floats, costs: Sequence[Floats], lowest: float) -> Floats:
+    """Take the least of each pixel and of those 1, 2, ... away plus their `costs`, by axis."""
+    rows = _rows(values)
+    for axis, cost in enumerate(costs):
+        if len(cost := cost[: values.shape[axis] - 1]):
+            apart = prod(values.shape[axis + 1 :]) // values.shape[-1]
+            rows = _along(rows, apart, values.shape[axis], cost.astype(np.float32), lowest)
+    return (rows.copy() if np.may_share_memory(rows, values) else rows).reshape(values.shape)
+
+
+def _along(rows: Floats, apart: int, length: int, costs: Floats, lowest: float) -> Floats:
+    out = np.empty_like(rows)
+
+    def work(part: slice) -> None:
+        padded = np.empty(rows.shape[1] + 2 * len(costs), np.float32)
+        _erode_rows(rows, part.start, apart, length, costs, np.float32(lowest), padded, out[part])
+
+    over_slabs(work, rows.shape)
+    return out
 
 
 @kernel
-def _drop_long(gap: Ints, limit: int, first: Ints, small: Bools) -> None:
-    for at in range(gap.shape[1]):
-        for outer in range(gap.shape[0]):
-            for inner in range(gap.shape[2]):
-                label = gap[outer, at, inner]
-                if small[label] and first[label] == 0:
-                    first[label] = at
-                if small[label] and at - first[label] >= limit:
-                    small[label] = False
+def _erode_rows(
+    rows: Floats,
+    first: int,
+    apart: int,
+    length: int,
+    costs: Floats,
+    lowest: np.float32,
+    padded: Floats,
+    out: Floats,
+) -> None:
+    """Erode along an axis whose neighbours are so many rows `apart`, or along the rows if 0.
+
+    No value is below `lowest`, so a row is done when all of it is within the next cost of that.
+    """
+    radius = len(costs)
+    for line in range(len(out)):
+        row, least, middle = rows[first + line], out[line], padded[radius:]
+        for x in range(len(row)):
+            least[x] = middle[x] = row[x]
+        for x in range(radius):
+            padded[x], middle[len(row) + x] = row[0], row[-1]
+        at = (first + line) // max(apart, 1) % length
+        for offset in range(1, radius + 1):
+            if apart:
+                before = rows[first + line - apart * min(offset, at)]
+                after = rows[first + line + apart * min(offset, length - 1 - at)]
+            else:
+                before, after = padded[radius - offset :], padded[radius + offset :]
+            cost, lowered = costs[offset - 1], False
+            for x in range(len(least)):
+                nearer = (before[x] if before[x] < after[x] else after[x]) + cost
+                lowered |= least[x] > lowest + cost
+                least[x] = nearer if nearer < least[x] else least[x]
+            if not lowered:
+                break
 
 
 @kernel
-def _relax_lines(squares: Floats, costs: Floats, relaxed: Floats) -> None:
-    """Search along the middle axis, only as far as a nearer pixel could still lie."""
-    length = squares.shape[1]
-    for outer in range(squares.shape[0]):
-        for at in range(length):
-            for inner in range(squares.shape[2]):
-                best, offset = squares[outer, at, inner], 1
-                while offset < len(costs) and costs[offset] < best:
-                    before = squares[outer, max(at - offset, 0), inner]
-                    after = squares[outer, min(at + offset, length - 1), inner]
-                    best = min(best, min(before, after) + costs[offset])
-                    offset += 1
-                relaxed[outer, at, inner] = best
+def _clip_rows(rows: Floats, first: int, around: Ints, out: Floats) -> None:
+    """Clip rows from `first` on by the four rows `around` each, and by left and right."""
+    width = rows.shape[1]
+    for line in range(len(around)):
+        row = rows[first + line]
+        # Both end pixels have one neighbour along the row, which stands in for the other.
+        for start, stop in ((0, 1), (1, width - 1), (width - 1, width)):
+            left = row[min(abs(start - 1), width - 1) :]
+            right = row[start + 1 :] if stop < width else left
+            a, b = rows[around[line, 0], start:], rows[around[line, 1], start:]
+            c, d = rows[around[line, 2], start:], rows[around[line, 3], start:]
+            own, clipped = row[start:], out[first + line, start:]
+            for x in range(stop - start):
+                low, high = _widened(left[x], right[x], np.float32(np.inf), np.float32(-np.inf))
+                low, high = _widened(a[x], b[x], low, high)
+                low, high = _widened(c[x], d[x], low, high)
+                value = low if own[x] < low else high if own[x] > high else own[x]
+                clipped[x] = value if low <= high else own[x]
+
+
+@kernel
+def _widened(
+    one: np.float32, other: np.float32, low: np.float32, high: np.float32
+) -> tuple[np.float32, np.float32]:
+    """Widen a range to hold two values. Comparisons with NaN are false, so it is left out."""
+    low, high = one if one < low else low, one if one > high else high
+    return other if other < low else low, other if other > high else high

@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Array, Floats
 from ..scan import Frame
 
 # A difference between neighbours counts for at most this many mean differences, so that one piece
@@ -22,6 +22,12 @@ def overview(frame: Frame, budget: int = 2**20) -> tuple[Frame, tuple[int, ...]]
         # An even stride would see one colour of a Bayer mosaic, or one sweep of a two-way scan.
         stride[int(pitch.argmin())] += 2
     return frame.block([slice(0, None, n) for n in stride]), tuple(stride)
+
+
+def known_pixels(block: Frame) -> Array:
+    """List the pixels that are inside, with shape `(n, channels)`."""
+    pixels, inside = block.pixels.reshape(-1, block.pixels.shape[-1]), block.inside().ravel()
+    return pixels if inside.all() else pixels.compress(inside, axis=0)
 
 
 def patches(frame: Frame, budget: int = 2**22) -> list[Frame]:
@@ -94,21 +100,25 @@ class Levels:
     @classmethod
     def of(cls, sample: Frame, tail: float = 0.001, shared: bool = False) -> "Levels":
         """Span all but a `tail` at either end, of each channel or `shared` by all of them."""
-        values = sample.pixels[sample.inside()].astype(np.float64)
+        values = known_pixels(sample)
+        channels = values.shape[1]
         if not len(values):
-            values = np.zeros((1, sample.pixels.shape[-1]))
-        quantiles = np.quantile(
-            values, [0, tail, 1 - tail, 1], None if shared else 0, method="nearest", keepdims=True
-        )[:, 0]
-        least, low, high, most = np.broadcast_to(quantiles, (4, values.shape[1]))
+            values = np.zeros((1, channels))
+        ordered = np.sort(values.reshape(1, -1) if shared else values.T)
+        places = np.rint(np.array([0, tail, 1 - tail, 1]) * (ordered.shape[1] - 1)).astype(int)
+        least, low, high, most = np.broadcast_to(ordered[:, places].T.astype(float), (4, channels))
         low, high = np.where(high > low, [low, high], [least, most])
         return cls(low, np.where(high > low, high - low, 1.0))
 
     def apply(self, block: Frame) -> Floats:
         """Return float32 of shape `(channels, *shape)`, not clipped, with 0 outside."""
         scaled = np.empty((len(self.low), *block.shape), np.float32)
+        exact = block.pixels.dtype.kind != "f" and block.pixels.itemsize <= 2
+        dtype = np.float32 if exact else np.float64
         for channel, out in enumerate(scaled):
-            shifted = np.subtract(block.pixels[..., channel], self.low[channel], dtype=np.float64)
-            np.divide(shifted, self.span[channel], out=out, casting="same_kind")
-        np.copyto(scaled, 0, where=~block.inside())
+            low, span = dtype(self.low[channel]), dtype(self.span[channel])
+            shifted = np.subtract(block.pixels[..., channel], low, out=out if exact else None)
+            np.divide(shifted, span, out=out, casting="same_kind")
+        if not (inside := block.inside()).all():
+            np.copyto(scaled, 0, where=~inside)
         return scaled
