@@ -16,6 +16,8 @@ from math import prod
 from operator import call
 from typing import Any, TypeVar
 
+import numpy as np
+
 from ..arrays import Array
 
 Item = TypeVar("Item")
@@ -25,6 +27,10 @@ Value = TypeVar("Value")
 _SLAB_PIXELS = 2**16
 # A slab is at least this many times as thick as its overlap with the next.
 _REACHES = 8
+
+# glibc returns freed memory to the system above twice the largest block that it has freed, up to
+# 32 MiB (see mallopt(3)). Until then, faulting each slab's arrays in again doubles the time.
+np.empty(30 * 2**20, np.uint8)
 
 
 @cache
