@@ -1,5 +1,9 @@
 import csv
 import os
+import random
+import shutil
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +17,7 @@ from napari_gomoryhu.batch import corrections, run
 from napari_gomoryhu.batch.records import all_records
 from napari_gomoryhu.cli import main
 from napari_gomoryhu.errors import explain
+from napari_gomoryhu.io import paths
 from napari_gomoryhu.progress import silent
 from napari_gomoryhu.runtime.worker import WorkerError
 
@@ -107,6 +112,74 @@ def test_an_interrupted_batch_goes_on_where_it_stopped(solved, monkeypatch):
     assert len(table("objects.csv")) == 8
 
 
+class Killed(BaseException):
+    """Ends a run at a chosen write, after which nothing more reaches the disk."""
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("GOMORYHU_SEEDS", 2))))
+def test_kills_at_any_write_lose_no_image_and_no_correction(solved, monkeypatch, seed):
+    rng, move, out = random.Random(seed), paths._move, Path("out")
+    assert command("--also gomoryhu") == 0
+    expected, writes_left = {"a": 3, "b": 5}, [0]
+
+    def move_or_die(draft, target):
+        writes_left[0] -= 1
+        if writes_left[0] < 0:
+            raise Killed
+        move(draft, target)
+
+    def correct():
+        record = rng.choice(all_records(out))
+        if record.finished and expected[stem := record.task.stem]:
+            result = gh.load(corrections.saved_result(out, stem, progress=silent))
+            result.edits.prune(int(result.labels().max()))
+            expected[stem] -= writes_left[0] > 0  # the first write saves it
+            corrections.correct(out, stem, record.stamp, result, progress=silent)
+
+    def add():
+        tifffile.imwrite(f"in/{len(expected)}.tif", discs(2))
+        expected[str(len(expected))] = 2
+
+    def lose():
+        for path in rng.sample(
+            lost := [*out.rglob("*.tif"), *out.rglob("*.csv")], min(len(lost), 1)
+        ):
+            path.unlink()
+
+    again, anew = (partial(command, f"--also gomoryhu {x}") for x in ("", "--overwrite"))
+    with monkeypatch.context() as patch:
+        patch.setattr(paths, "_move", move_or_die)
+        for action in rng.choices([correct, correct, again, anew, add, lose], k=10):
+            writes_left[0] = rng.randrange(12)
+            with suppress(Killed):
+                action()
+    assert again() == 0
+    assert {name[:-4]: int(count) for name, _, count in states()} == expected
+    assert len(table("objects.csv")) == sum(expected.values())
+    for stem, count in expected.items():
+        assert len(np.unique(tifffile.imread(f"out/{stem}.labels.tif"))) == count + 1
+
+
+def test_an_image_is_never_in_the_tables_twice(solved, capsys):
+    assert command() == 0
+    np.save("in/a.npy", discs(1))  # the outputs of a.tif now need a longer name
+    assert command() == 1
+    assert "a.tif is in the tables of out already" in capsys.readouterr().err
+    assert command("--overwrite") == 0
+    assert states() == [("a.npy", "done", "1"), ("a.tif", "done", "3"), ("b.tif", "done", "5")]
+    Path("in/b.tif").rename("in/c.tif")
+    assert command() == 0
+    assert [row["doubt"] for row in table("images.csv")] == ["", "", "file is gone", ""]
+
+
+def test_a_batch_follows_its_images_to_another_folder(solved):
+    assert command() == 0
+    shutil.move("in", "moved")
+    assert main(COMMAND.replace(" in ", " moved ").split()) == 0
+    assert solved == ["a.tif", "b.tif"]
+    assert gh.load(corrections.saved_result(Path("out"), "b", progress=silent)).region_count() == 5
+
+
 def test_other_settings_or_pixels_replace_nothing_unasked(solved, capsys):
     assert command() == 0
     before = table("objects.csv")
@@ -196,5 +269,5 @@ def test_corrections_reach_the_tables_and_the_labels_and_last(solved, where):
     ],
 )
 def test_images_and_their_tiles_share_the_cores(monkeypatch, jobs, tiling, expected):
-    monkeypatch.setattr(run, "cpu_count", lambda: 8)
+    monkeypatch.setattr("napari_gomoryhu.batch.workers.thread_count", lambda: 8)
     assert run.share_cores(jobs, 2, tiling) == expected

@@ -1,6 +1,7 @@
 import math
 import os
 import shlex
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -80,8 +81,22 @@ def test_a_moved_line_carries_to_an_image_with_more_objects(tmp_path):
     assert gh.segment(gh.sample("nuclei"), **saved).k > 3 * result.k
 
 
-@pytest.mark.parametrize(("text", "message"), [("[segment", "not a TOML"), ("k = 1", r"no \[seg")])
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[segment", "not a TOML"),
+        ("k = 1", r"no \[seg"),
+        ("k = 1\n[segment]", "k must stand below"),
+        ("[segment]\n[filter]\nexclude_border = true", r"mean \[filters"),
+    ],
+)
 def test_bad_settings_file(tmp_path, text, message):
     (tmp_path / "a.toml").write_text(text)
     with pytest.raises(ValueError, match=message):
         gh.read_settings(tmp_path / "a.toml", "segment")
+
+
+def test_a_name_stays_one_word_in_a_windows_shell(monkeypatch):
+    monkeypatch.setattr("napari_gomoryhu.io.replay.os", SimpleNamespace(name="nt", fspath=str))
+    command = command_line("otsu", gh.OtsuSettings(classes=3), "H&E.tif")
+    assert command == 'gomoryhu otsu "H&E.tif" "H&E.labels.tif" --classes 3'

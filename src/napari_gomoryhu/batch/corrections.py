@@ -19,7 +19,7 @@ def saved_result(folder: Path, stem: str, *, progress: Progress) -> Path:
         require_writable(path, overwrite=False)
         task = replace(task, outputs=list(dict.fromkeys([*task.outputs, record.result_name])))
         record = replace(record, task=task, due=[record.result_name])
-    elif record.result_hash(folder) != record.saved:
+    elif record.result_changed(folder):
         record = record.corrected_since()
     if not record.finished:
         finish(record, folder, {}, progress=progress)

@@ -12,7 +12,7 @@ import numpy as np
 from ..arrays import Array
 from ..io.exports.overlay import write_overlay
 from ..io.paths import writing
-from ..io.saved.results import has_image, load
+from ..io.saved.results import load
 from ..io.tables import write_table
 from ..measure.regionprops import measure
 from ..progress import Progress
@@ -28,7 +28,6 @@ def finish(
     folder: Path,
     tiling: Mapping[str, Any],
     *,
-    busy_cores: int = 1,
     progress: Progress,
 ) -> Record:
     """Write what is due, from the saved result if there is one, and save the finished record."""
@@ -36,7 +35,7 @@ def finish(
     with warnings.catch_warnings(record=True) as caught:
         if record.result_name not in record.due and record.result_hash(folder):
             result = load(folder / record.result_name)
-            if not has_image(result.scan):
+            if not result.scan.has_image:
                 result = load(folder / record.result_name, image=task.read()[0])
             scan = result.scan
         elif record.corrected:
@@ -45,7 +44,7 @@ def finish(
                 "Put that back, or ask to overwrite."
             )
         else:
-            result, scan = task.solve(folder, tiling, progress, busy_cores)
+            result, scan = task.solve(folder, tiling, progress)
         progress("Writing", 1.0)
         task.write(result, scan, (folder / name for name in record.due), overwrite=True)
         row = _describe(record, result, scan, folder)

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from ..errors import EXPECTED
 from ..io.formats import IMAGE_SUFFIXES, LABEL_SUFFIXES, label_suffix
-from ..io.images import is_companion, is_image, series_names
+from ..io.images import distinctive_words, is_companion, is_image, series_names
 from ..io.kinds import ENDINGS
-from ..io.paths import resolved, stem_of, suffix_of
+from ..io.paths import is_output, resolved, stem_of, suffix_of
 from .records import RECORDS
 from .task import Analysis, Task
 
@@ -132,8 +132,7 @@ def output_name(stem: str, ending: str) -> str:
 
 def channel_names(patterns: Sequence[str]) -> list[str]:
     """Name each pattern by the words that not all of them have: `{name}_w1*.tif` gives `w1`."""
-    words = [re.findall(r"[^\W_]+", pattern.replace(NAME, " ")) for pattern in patterns]
-    return ["_".join(w for w in own if not all(w in other for other in words)) for own in words]
+    return distinctive_words([re.sub(r"\{name\}|[*?]", " ", pattern) for pattern in patterns])
 
 
 def _images(path: Path, inputs: Inputs) -> list[_Image]:
@@ -167,7 +166,7 @@ def _folders(folder: Path, recursive: bool) -> Iterator[tuple[Path, list[Path]]]
 def _may_be_image(path: Path) -> bool:
     return not (
         (suffix_of(path) or path.name.lower()) in _NO_IMAGES
-        or stem_of(path).endswith((".labels", ".overlay"))
+        or is_output(path)
         or is_companion(path)
     )
 

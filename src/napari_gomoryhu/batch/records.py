@@ -6,6 +6,7 @@ are its own and which are finished, however the last run ended.
 
 import hashlib
 import json
+import os
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -74,6 +75,11 @@ class Record:
     def result_name(self) -> str:
         return self.task.stem + RESULT_SUFFIX
 
+    @property
+    def is_gone(self) -> bool:
+        """Whether the image's file was renamed or taken away."""
+        return not any(os.access(file, os.F_OK) for file in self.task.files)
+
     def result_hash(self, folder: Path) -> str:
         """Hash the saved result as it is now, if the batch wrote one and it is still there."""
         path = folder / self.result_name
@@ -81,6 +87,11 @@ class Record:
             return ""
         with path.open("rb") as stream:
             return hashlib.file_digest(stream, "sha256").hexdigest()
+
+    def result_changed(self, folder: Path) -> bool:
+        """Tell whether someone has saved over the result that the batch last wrote or read."""
+        written = self.saved and self.result_name not in self.due
+        return bool(written) and self.result_hash(folder) not in ("", self.saved)
 
     def corrected_since(self) -> Self:
         """Return the record of a saved result that has changed: all else must follow it."""
@@ -117,5 +128,7 @@ def _load(path: Path) -> Record | None:
     with suppress(OSError, ValueError, TypeError, KeyError):
         values = json.loads(path.read_bytes())
         task = values["task"] | {"analysis": Analysis(**values["task"]["analysis"])}
-        return Record(**values | {"task": Task(**task)})
+        record = Record(**values | {"task": Task(**task)})
+        lost_rows = record.has_objects and not path.with_suffix(".csv").exists()
+        return replace(record, row={}) if lost_rows else record
     return None

@@ -1,25 +1,20 @@
-"""Run a batch's tasks in worker processes. One that fails, or ends its process, fails alone."""
+"""Run a batch: decide what each image still needs, have that done, and write the summary."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import asdict, replace
 from functools import cache, partial
 from pathlib import Path
-from queue import SimpleQueue
 from typing import Any
 
-from loky import cpu_count  # it heeds the limits of containers and job schedulers
-
 from ..errors import EXPECTED, explain
-from ..io.paths import require_writable
+from ..io.paths import require_writable, resolved
 from ..progress import Progress, silent
-from ..runtime.worker import Worker, WorkerError
 from .finish import finish
-from .plan import Inputs, plan
 from .records import RECORDS, SUMMARY, Record, all_records, digest, find_record, record_path
 from .summary import summary_paths, write_summary
-from .task import Analysis, Task
+from .task import Task
+from .workers import in_workers, share_cores
 
 
 def run_batch(
@@ -45,7 +40,7 @@ def run_batch(
     """
     for path in summary_paths(folder):
         require_writable(path, overwrite or (folder / RECORDS).is_dir())
-    _forget_missing_failures(folder)
+    _forget_outdated(tasks, folder, overwrite)
     ended: list[Record] = []
 
     def end(record: Record, earlier: bool = False) -> None:
@@ -65,7 +60,7 @@ def run_batch(
         if waiting:
             waiting[0].task.analysis.save(folder / SUMMARY / "settings.toml", overwrite=True)
         processes, tiling = share_cores(jobs, len(waiting), tiling or {})
-        work = partial(finish, folder=folder, tiling=tiling, busy_cores=processes)
+        work = partial(finish, folder=folder, tiling=tiling)
         with closing(in_workers(work, waiting, processes)) as outcomes:
             for record, outcome in outcomes:
                 end(outcome if isinstance(outcome, Record) else _fail(record, outcome, folder))
@@ -74,89 +69,15 @@ def run_batch(
     return ended
 
 
-def run_folder(
-    analysis: Analysis,
-    inputs: Inputs,
-    folder: Path,
-    endings: Sequence[str],
-    overwrite: bool,
-    *,
-    progress: Progress,
-) -> list[Record]:
-    """Plan a batch and run it, in one call that the widgets' worker can make."""
-    progress("Listing the images", 0.0)
-    tasks = plan(analysis, inputs, folder, endings)
-    return run_batch(tasks, folder, overwrite=overwrite, progress=progress)
-
-
-def share_cores(jobs: int | None, images: int, tiling: Mapping[str, Any]) -> tuple[int, Any]:
-    """Return how many images to work on at once, and give each its share of tile workers."""
-    own_workers = "workers" in tiling or "scheduler" in tiling
-    processes = max(min(jobs or (1 if own_workers else cpu_count()), images), 1)
-    if own_workers or processes == 1:
-        return processes, tiling
-    return processes, {**tiling, "workers": max(cpu_count() // processes, 1)}
-
-
-def in_workers(work: Callable[..., Any], items: Sequence[Any], processes: int) -> Any:
-    """Yield each item with its value or error, as it ends.
-
-    One that ran out of memory beside others gets a second try on its own.
-    """
-    again = []
-    for item, outcome in _in_parallel(work, items, processes):
-        if isinstance(outcome, WorkerError) and outcome.out_of_memory and processes > 1:
-            again.append(item)
-        else:
-            yield item, outcome
-    yield from _in_parallel(work, again, 1)
-
-
-def _in_parallel(
-    work: Callable[..., Any], items: Sequence[Any], processes: int
-) -> Iterator[tuple[Any, Any]]:
-    start = partial(Worker, threads=max(cpu_count() // processes, 1))
-    workers = [start() for _ in range(min(processes, len(items)))]
-    idle: SimpleQueue[int] = SimpleQueue()
-    ending = False
-
-    def attend(item: Any) -> tuple[Any, Any]:
-        place = idle.get()
-        try:
-            if not (workers[place].alive or ending):
-                workers[place].close()
-                workers[place] = start()
-            return item, workers[place].call(partial(work, item))
-        except WorkerError as error:
-            return item, error
-        finally:
-            idle.put(place)
-
-    for place in range(len(workers)):
-        idle.put(place)
-    threads = ThreadPoolExecutor(processes)
-    try:
-        for future in as_completed([threads.submit(attend, item) for item in items]):
-            yield future.result()
-    finally:
-        ending = True
-        threads.shutdown(wait=False, cancel_futures=True)
-        for worker in workers:
-            worker.stop()
-        threads.shutdown()
-        for worker in workers:
-            worker.close()
-
-
 def _claim(task: Task, stamp: str, folder: Path, overwrite: bool) -> Record:
     """Record which of a task's outputs are due, or why they must not be written."""
     earlier = find_record(folder, task.stem)
     record = Record(replace(task, outputs=[]), stamp)
     if earlier and earlier.stamp == stamp:
-        saved = earlier.result_hash(folder)
-        changed = earlier.finished and saved not in ("", earlier.saved)
-        if changed or (earlier.corrected and saved) or not overwrite:
-            record = earlier.corrected_since() if changed else earlier
+        if earlier.result_changed(folder):
+            record = earlier.corrected_since()
+        elif not overwrite or (earlier.corrected and earlier.result_hash(folder)):
+            record = earlier
     ours = record.task.outputs
     try:
         new = [name for name in task.outputs if name not in ours]
@@ -169,13 +90,14 @@ def _claim(task: Task, stamp: str, folder: Path, overwrite: bool) -> Record:
         return refused
     missing = [name for name in task.outputs if not (folder / name).exists()]
     due = list(dict.fromkeys([*record.due, *new, *missing]))
-    record = replace(record, task=replace(task, outputs=[*ours, *new]), due=due, error="")
-    if not record.finished:
+    task = replace(task, outputs=[*ours, *new])
+    record = replace(record, task=task, due=due, error="")
+    if replace(record, task=task.absolute()) != earlier:  # also if only the images were moved
         record.save(folder)
     return record
 
 
-def _fail(record: Record, error: WorkerError, folder: Path) -> Record:
+def _fail(record: Record, error: Exception, folder: Path) -> Record:
     """Give up the claim on outputs that were never written."""
     written = [name for name in record.task.outputs if (folder / name).exists()]
     due = [name for name in record.due if name in written]
@@ -185,11 +107,25 @@ def _fail(record: Record, error: WorkerError, folder: Path) -> Record:
     return record
 
 
-def _forget_missing_failures(folder: Path) -> None:
-    """A bad file that was taken away should leave the table too."""
+def _forget_outdated(tasks: Sequence[Task], folder: Path, overwrite: bool) -> None:
+    """Drop from the tables a bad file that was taken away, and an image that would count twice.
+
+    An image gets another stem when a namesake appears, or when it is read as a channel.
+    """
+    stems = {task.stem for task in tasks}
+    read = {(resolved(file), task.series or 0) for task in tasks for file in task.files}
     for record in all_records(folder):
-        if record.error and not record.task.outputs and not Path(record.task.files[0]).exists():
-            record_path(folder, record.task.stem, ".json").unlink(missing_ok=True)
+        old = record.task
+        if old.stem in stems:
+            continue
+        twice = any((resolved(file), old.series or 0) in read for file in old.files)
+        if twice and old.outputs and not overwrite:
+            raise FileExistsError(
+                f"{old.name} is in the tables of {folder} already, with outputs named {old.stem}. "
+                "Choose another folder, or ask to overwrite."
+            )
+        if twice or (record.error and not old.outputs and record.is_gone):
+            record_path(folder, old.stem, ".json").unlink(missing_ok=True)
 
 
 def _stamp(task: Task, version: Callable[[str], Any]) -> str:

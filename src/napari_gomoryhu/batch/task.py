@@ -11,7 +11,7 @@ from ..io.images import read, read_map
 from ..io.kinds import require_possible
 from ..io.replay import write_settings, write_tables
 from ..methods.registry import METHODS
-from ..methods.warm_up import sharing_compiles
+from ..methods.warm_up import compiling_ahead
 from ..progress import Progress
 from ..scan import Scan
 from ..settings.filters import Filters
@@ -108,7 +108,7 @@ class Task:
         return replace(scan, geometry=geometry), maps
 
     def solve(
-        self, folder: Path, tiling: Mapping[str, Any], progress: Progress, busy_cores: int = 1
+        self, folder: Path, tiling: Mapping[str, Any], progress: Progress
     ) -> tuple[Any, Scan]:
         """Return the filtered result, and the scan. `tiling` holds keywords of `segment`."""
         progress("Reading", 0.0)
@@ -124,7 +124,7 @@ class Task:
             from ..io.models import load_model
 
             keywords["model"] = load_model(analysis.model)
-        with sharing_compiles(keywords.get("preset"), busy_cores):
+        with compiling_ahead(analysis.method, keywords.get("preset")):
             result = method.function(scan, progress=progress, **keywords)
         if (filters := Filters.of(**analysis.filters)).active:
             result.filter(filters)

@@ -14,6 +14,7 @@ _OUTLIER = 3.5
 # On a log scale. However alike a plate is, a difference of less than 40% is then no outlier.
 _LEAST_SPREAD = 0.1
 _FEWEST_TO_COMPARE = 5
+_STATUS = {"failed": ["failed"], "unfinished": ["unfinished"], "empty": ["no objects"]}
 _WORDS = {
     "objects": ("few objects", "many objects"),
     "median_size": ("small objects", "large objects"),
@@ -29,16 +30,18 @@ class Ranked(NamedTuple):
 
 def doubtful_first(records: Sequence[Record]) -> list[Ranked]:
     """Order images: those without a result, then odd ones, then by distance from the typical."""
-    reasons: list[list[str]] = [[] for _ in records]
-    distance = np.zeros(len(records))
     analyses = [digest(asdict(record.task.analysis)) for record in records]
     usual = Counter(analyses).most_common(1)[0][0] if records else None
-    notes_are_rare = 2 * sum(bool(record.row.get("notes")) for record in records) < len(records)
-    for own, record, analysis in zip(reasons, records, analyses, strict=True):
-        own += [record.status] * (not record.finished)
-        own += ["no objects"] * (record.status == "empty")
-        own += ["other settings"] * (analysis != usual)
-        own += ["see notes"] * (notes_are_rare and bool(record.row.get("notes")))
+    marks = {
+        "other settings": [analysis != usual for analysis in analyses],
+        "see notes": _if_rare([bool(record.row.get("notes")) for record in records]),
+        "file is gone": _if_rare([record.finished and record.is_gone for record in records]),
+    }
+    reasons = [
+        [*_STATUS.get(record.status, ()), *(words for words in marks if marks[words][index])]
+        for index, record in enumerate(records)
+    ]
+    distance = np.zeros(len(records))
     volumes = sorted({name for record in records for name in record.row if name.endswith("_ml")})
     for column, words in (_WORDS | {n: (f"low {n}", f"high {n}") for n in volumes}).items():
         scores = _scores([record.row.get(column, np.nan) for record in records])
@@ -51,6 +54,11 @@ def doubtful_first(records: Sequence[Record]) -> list[Ranked]:
         place = record.finished, record.status != "empty", not doubt, -far
         ranked.append((place, Ranked(record, doubt)))
     return [each for _, each in sorted(ranked, key=lambda pair: pair[0])]
+
+
+def _if_rare(marks: list[bool]) -> list[bool]:
+    """What half of the images share singles none of them out."""
+    return marks if 2 * sum(marks) < len(marks) else [False] * len(marks)
 
 
 def _scores(values: Sequence[float]) -> np.ndarray:

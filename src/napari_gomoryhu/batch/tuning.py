@@ -13,16 +13,37 @@ import numpy as np
 
 from ..errors import EXPECTED
 from ..io.images import read
+from ..io.kinds import RESULT_SUFFIX
+from ..io.labels import write_labels
 from ..io.paths import stem_of
 from ..io.replay import with_line
+from ..progress import Progress
 from ..scan import Geometry, Scan
 from ..segmentation import Segmentation
 from ..settings.reading import Reading
-from .plan import NAME, channel_names
-from .records import SUMMARY
+from .plan import LABELS, NAME, Inputs, channel_names, plan
+from .records import SUMMARY, Record
+from .run import run_batch
 from .task import Analysis
 
 _MOST_LEVELS = 16
+
+
+def run_tuned(
+    analysis: Analysis,
+    inputs: Inputs,
+    folder: Path,
+    overwrite: bool,
+    masked: Scan | None = None,
+    *,
+    progress: Progress,
+) -> list[Record]:
+    """Write labels and a saved result for each image. All get the mask of the scan `masked`."""
+    progress("Listing the images", 0.0)
+    if masked:
+        inputs = replace(inputs, maps={"mask": str(_kept_mask(masked, folder))})
+    tasks = plan(analysis, inputs, folder, [LABELS, RESULT_SUFFIX[1:]])
+    return run_batch(tasks, folder, overwrite=overwrite, progress=progress)
 
 
 def analysis_of(result: Segmentation, file: Path | None) -> Analysis:
@@ -73,6 +94,16 @@ def with_model(analysis: Analysis, model: Any, folder: Path) -> Analysis:
     if not (path := folder / SUMMARY / f"{model.digest[:12]}{MODEL_SUFFIX}").exists():
         model.save(path)
     return replace(analysis, model=str(path))
+
+
+def _kept_mask(scan: Scan, folder: Path) -> Path:
+    """Keep a mask with the batch, named by its content. It is uncalibrated, to fit every field."""
+    from dask.base import tokenize
+
+    mask, axes = scan.maps["mask"], scan.geometry.axes
+    if not (path := folder / SUMMARY / f"mask-{tokenize(mask, axes)[:12]}.labels.tif").exists():
+        write_labels(path, mask != 0, Geometry(axes, (1.0,) * len(axes)), largest=1)
+    return path
 
 
 def _departures(scan: Scan, file: Path | None) -> dict[str, Any]:

@@ -8,8 +8,7 @@ import numpy as np
 from ..scan import Geometry, Scan
 from ..scan.axes import UNNAMED, map_axes
 from ..scan.geometry import World
-from .formats.stored import Stored, arranged
-from .formats.units import factor
+from .formats.stored import Stored, arranged, factor
 from .paths import PathLike
 
 _DRIFT = 0.1  # of a voxel: how far two affines may put it apart

@@ -52,7 +52,6 @@ def read(
     -------
     Scan
         What every method takes.
-
     """
     paths = [path] if isinstance(path, str | os.PathLike) else list(path)
     if not paths:
@@ -172,7 +171,8 @@ def _with_other_channels(scan: Scan, paths: Sequence[PathLike], files: Sequence[
     channels = [list(np.moveaxis(scan.pixels, -1, 0))]
     channels += [channels_on_grid(f, p, scan) for f, p in zip(files[1:], paths[1:], strict=True)]
     names: list[str] = []
-    for stored, own, name in zip(files, channels, _differences(paths), strict=True):
+    differences = distinctive_words([stem_of(path) for path in paths])
+    for stored, own, name in zip(files, channels, differences, strict=True):
         stated = len(stored.channel_names) == len(own) and all(stored.channel_names)
         names += stored.channel_names if stated else [name] * len(own)
     inputs = tuple(str(Path(path).resolve()) for path in paths)
@@ -182,8 +182,7 @@ def _with_other_channels(scan: Scan, paths: Sequence[PathLike], files: Sequence[
     return Scan.of(Scan(pixels, geometry), channel_names=names)
 
 
-def _differences(paths: Sequence[PathLike]) -> list[str]:
+def distinctive_words(names: Sequence[str]) -> list[str]:
     """Drop the words that all names share: `A01_DAPI` and `A01_GFP` give `DAPI` and `GFP`."""
-    words = [re.split(r"[\s_.-]+", stem_of(path)) for path in paths]
-    shared = set.intersection(*map(set, words))
-    return ["_".join(word for word in name if word not in shared) for name in words]
+    words = [re.findall(r"[^\s_.-]+", name) for name in names]
+    return ["_".join(w for w in own if not all(w in other for other in words)) for own in words]

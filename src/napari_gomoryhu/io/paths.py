@@ -24,6 +24,9 @@ _DRAFT_MODE = 0o740
 _HOST = f"{zlib.crc32(socket.gethostname().encode()):08x}"
 _PREVIOUS = ".previous"
 _ABANDONED_SECONDS = 24 * 3600
+# A folder of more files is searched for drafts only once, or a batch's time would grow squared.
+_CROWD = 500
+_CROWDED: set[Path] = set()
 
 
 class UnclearFileError(ValueError):
@@ -44,6 +47,11 @@ def suffix_of(path: PathLike) -> str:
 def stem_of(path: PathLike) -> str:
     """Return the name without its suffix, nor the `.ome` before it."""
     return re.sub(rf"(?i)(\.ome)?{re.escape(suffix_of(path))}\Z", "", Path(path).name)
+
+
+def is_output(path: PathLike) -> bool:
+    """Tell whether an image is named as a batch names what it writes."""
+    return stem_of(path).endswith((".labels", ".overlay"))
 
 
 def resolved(path: PathLike) -> Path:
@@ -149,7 +157,12 @@ def zarr_metadata(path: PathLike) -> Path | None:
 
 def _clear_abandoned_drafts(folder: Path) -> None:
     """Remove what killed programs left, and put back an output that one was just replacing."""
-    for drafts in folder.glob(".partial-*"):
+    if folder in _CROWDED or not os.access(folder, os.R_OK) or not folder.is_dir():
+        return
+    names = os.listdir(folder)  # noqa: PTH208, as a Path for each entry takes ten times as long
+    if len(names) > _CROWD:
+        _CROWDED.add(folder)
+    for drafts in (folder / name for name in names if name.startswith(".partial-")):
         with suppress(OSError):  # another program's sweep came first, or it is another user's
             if _is_abandoned(drafts):
                 for previous in drafts.glob(f"{_PREVIOUS}/*"):

@@ -2,21 +2,23 @@
 
 import math
 import os
+import re
 import shlex
-import subprocess
 import tomllib
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 from ..methods.registry import MAPS, METHODS
 from ..settings.base import BaseSettings
 from ..settings.filters import Filters
+from ..settings.reading import Reading
 from ..settings.segment import Settings
 from .formats import label_suffix
 from .paths import PathLike, reading, stem_of, writing
 
 _READ_OPTIONS = ("series", "level", "axes")
-_OPTIONAL_TABLES = ("filters", "reading")
+_OPTIONAL_TABLES: dict[str, type[BaseSettings]] = {"filters": Filters, "reading": Reading}
 # The setting that places the dendrogram's line, and its greatest value.
 _LINES = {"segment": ("height", math.inf), "ncut": ("stop", 2.0)}
 
@@ -86,7 +88,12 @@ def command_line(
             words.append(f"{flag(name)}={value}")
         else:
             words += [flag(name), str(value)]
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+    return " ".join(map(_quoted_for_windows if os.name == "nt" else shlex.quote, words))
+
+
+def _quoted_for_windows(word: str) -> str:
+    """`subprocess.list2cmdline` would leave the & of `H&E.tif` for the shell to act on."""
+    return word if re.fullmatch(r"[\w.:=+/\\-]+", word) else '"' + word.replace('"', '""') + '"'
 
 
 def flag(name: str) -> str:
@@ -172,9 +179,21 @@ def read_settings(path: PathLike, method: str) -> dict[str, Any]:
         tables.setdefault(method, {})
     if not isinstance(table := tables.get(method), dict):
         raise ValueError(f"{path}: it has no [{method}] table.")
+    _require_in_place(path, tables, method)
     # Files of version 0.1 hold every setting, whether their preset uses it or not.
     ignored = Settings.of(**table).ignored() if method == "segment" and "preset" in table else ()
     return {name: value for name, value in table.items() if name not in ignored}
+
+
+def _require_in_place(path: PathLike, tables: dict[str, Any], method: str) -> None:
+    """Refuse what would be dropped unnoticed: a setting outside its table, or a misspelt table."""
+    model = METHODS[method].settings if method in METHODS else _OPTIONAL_TABLES.get(method)
+    for name, value in tables.items():
+        if model and name in model.model_fields:
+            raise ValueError(f"{path}: {name} must stand below [{method}].")
+        meant = get_close_matches(name.lower(), _OPTIONAL_TABLES, cutoff=0.8)
+        if meant and meant[0] != name and isinstance(value, dict):
+            raise ValueError(f"{path}: there is no table [{name}]. Did you mean [{meant[0]}]?")
 
 
 def _limits(filters: Filters | None) -> dict[str, Any]:

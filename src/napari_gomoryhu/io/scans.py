@@ -10,8 +10,8 @@ import numpy as np
 from ..arrays import Array
 from ..scan import Geometry, Scan
 from ..scan.axes import UNNAMED, AmbiguousAxesError, guess_axes, idle_axes
+from ..scan.units import METRES
 from .formats.stored import Stored
-from .formats.units import METRES
 from .paths import PathLike, UnclearFileError
 
 # In metres: from the finest electron microscope to the coarsest PET scan, with room to spare.

@@ -40,21 +40,29 @@ def write_table(path: PathLike, columns: Mapping[str, Any], *, overwrite: bool =
     write_rows(path, list(columns), zip(*lists, strict=True), overwrite=overwrite)
 
 
+def write_regions(
+    path: PathLike, columns: Mapping[str, Any], image: str, *, overwrite: bool = False
+) -> None:
+    """Write measurements with the image's name on each row, so that tables can be joined."""
+    write_table(path, {**columns, "image": [image] * len(columns["label"])}, overwrite=overwrite)
+
+
 def write_rows(
     path: PathLike, header: Sequence[str], rows: Iterable[Iterable[Any]], *, overwrite: bool = False
 ) -> None:
-    """Write UTF-8 with text in quotes, and an apostrophe before what would run as a formula."""
+    """Write UTF-8, with text in quotes."""
     with (
         writing(path, overwrite) as draft,
         draft.open("w", newline="", encoding="utf-8", errors="backslashreplace") as stream,
     ):
         plain = all(name.isidentifier() for name in header)
         quoting: Any = csv.QUOTE_MINIMAL if plain else csv.QUOTE_ALL
-        csv.writer(stream, quoting=quoting).writerow(map(_cell, header))
-        csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_cell, r) for r in rows)
+        csv.writer(stream, quoting=quoting).writerow(map(inert, header))
+        csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC).writerows(map(inert, r) for r in rows)
 
 
-def _cell(value: Any) -> Any:
+def inert(value: Any) -> Any:
+    """Return a cell that no spreadsheet runs as a formula."""
     if isinstance(value, str):
         runs = value.lstrip().startswith(_FORMULA_STARTS) or value.startswith(("\t", "\r"))
         return "'" + value if runs and not _NO_FORMULA.fullmatch(value) else value

@@ -1,13 +1,13 @@
 """How many regions there are: in all, in each class, and within drawn shapes."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, Bools, Floats, Ints
+from ..arrays import Array, Bools, Ints
 from ..scan import Scan
+from ..scan.units import ratio
 from .polygons import spans_within
 from .sizes import size_columns
 
@@ -47,6 +47,7 @@ def region_counts(
     count = counted(True)
     sizes = size_columns(np.concatenate([np.broadcast_to(x, frames) for x in pixels]), geometry)
     density = count / np.where(sizes["size"] > 0, sizes["size"], np.nan)
+    millimetre, power = ratio("mm", geometry.unit), len(geometry.spatial_steps)
     classes = sorted(set(table["class"].tolist()) - {""}) if "class" in table else []
     return {
         "where": np.repeat(["mask" if "mask" in scan.maps else "image", *polygons], frames),
@@ -56,7 +57,7 @@ def region_counts(
         "size": sizes["size"],
         "unit": sizes["unit"],
         "density": density,
-        **_per_millimetre(density, geometry.unit, len(geometry.spatial_steps)),
+        **({f"density_per_mm{power}": density * millimetre**power} if millimetre else {}),
     }
 
 
@@ -81,12 +82,3 @@ def _pixels(scan: Scan, spans: Ints | None, plane: tuple[int, int]) -> Any:
     )
     runs = (timed[:, row, start:end].reshape(len(timed), -1) for row, start, end in spans.tolist())
     return sum(np.count_nonzero(run, axis=1) for run in runs)
-
-
-def _per_millimetre(density: Floats, unit: str | None, power: int) -> dict[str, Array]:
-    if unit is not None:
-        import pint
-
-        with suppress(pint.PintError):
-            return {f"density_per_mm{power}": density * pint.Quantity(1, "mm").m_as(unit) ** power}
-    return {}

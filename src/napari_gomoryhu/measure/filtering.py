@@ -7,6 +7,7 @@ import numpy as np
 
 from ..arrays import Array, Bools
 from ..scan import Geometry
+from ..scan.units import ratio
 from ..settings.filters import Filters
 from .columns import length_power
 
@@ -59,9 +60,6 @@ def _length(unit: str, geometry: Geometry) -> float:
         )
     if unit == PIXEL:
         return min(geometry.spatial_steps)
-    import pint
-
-    try:
-        return float(f"{pint.Quantity(1, unit).m_as(geometry.unit):.12g}")
-    except pint.PintError:
-        raise ValueError(f"The filters' unit {unit} cannot become {geometry.unit}.") from None
+    if (length := ratio(unit, geometry.unit)) is None:
+        raise ValueError(f"The filters' unit {unit} cannot become {geometry.unit}.")
+    return length

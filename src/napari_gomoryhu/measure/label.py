@@ -1,10 +1,31 @@
-"""The connected parts of a label image, found run by run rather than pixel by pixel."""
+"""Number the labels or the connected parts of an image, run by run rather than pixel by pixel."""
 
 import numpy as np
 
 from ..arrays import Array, Ints, far, near
 from ..graphs.grid import strides
 from ..graphs.union_find import components
+
+
+def runs_of(image: Ints) -> tuple[Ints, Ints]:
+    """Return the value of each run of equal pixels, in raster order, and where it ends."""
+    flat = image.ravel()
+    last = np.flatnonzero(np.r_[flat[1:] != flat[:-1], True])
+    return flat[last], last + 1
+
+
+def numbered(labels: Ints) -> tuple[Ints, Ints]:
+    """List the labels other than 0, and give each pixel its place in that list, or -1."""
+    runs, ends = runs_of(labels)
+    if runs.min() >= 0 and runs.max() < labels.size:  # a table is quicker than a search
+        present = np.bincount(runs.astype(np.intp)) > 0
+        present[0] = False
+        names = np.flatnonzero(present).astype(labels.dtype)
+        place = (present.cumsum() - 1)[runs.astype(np.intp)]
+    else:
+        names = np.unique(runs[runs != 0])
+        place = np.where(runs != 0, np.searchsorted(names, runs), -1)
+    return names, place.astype(np.int32).repeat(np.diff(ends, prepend=0)).reshape(labels.shape)
 
 
 def face_parts(labels: Array) -> Ints:

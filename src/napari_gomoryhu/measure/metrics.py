@@ -7,6 +7,7 @@ from scipy import sparse
 
 from ..arrays import Array, Bools, Ints
 from ..runtime.kernels import kernel
+from .label import numbered
 
 SCORES = {
     "jaccard": "Jaccard",
@@ -130,10 +131,7 @@ def _contingency(labels: Array, truth: Array) -> tuple[Ints, Ints, Array]:
 
 def _renumbered(values: Array) -> Ints:
     """Keep 0, and number the rest by first appearance so that ties fall alike in any numbering."""
-    if values.min() >= 0 and int(values.max()) <= len(values):
-        index = values.astype(np.intp)
-    else:
-        index = np.where(values == 0, 0, np.unique(values, return_inverse=True)[1] + 1)
+    index = numbered(values)[1] + 1
     first = np.full(index.max() + 1, len(index))
     np.minimum.at(first, index, np.arange(len(index)))
     first[0] = -1

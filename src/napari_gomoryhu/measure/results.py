@@ -55,7 +55,6 @@ class Measurer:
 
     def table(self, leaves: "Leaves", k: int) -> dict[str, Array]:
         """Return every column, for the regions that pass the filters."""
-        self.read(leaves)
         return dict(self.kept_columns(leaves, k))
 
     def kept_columns(self, leaves: "Leaves", k: int) -> Columns:
@@ -107,7 +106,7 @@ class Measurer:
             at = np.searchsorted(keys, own)
             return parts, np.where(np.r_[keys, -1][at] == own, at, -1)
 
-        channels = self._pass.channels if self._pass else Channels(leaves.scan, self.stain)
+        channels = self._channels(leaves)
         names = channels.names if channels else []
         regions = add_measurements(columns, grouped, grid, names, self.nuclear is not None)
         for index in range(channels.count if channels and channels.count > 1 else 0):
@@ -143,12 +142,8 @@ class Measurer:
         return Statistics.of(grid, block, leaf, nuclei, channels.read(block) if channels else [])
 
     def _channels(self, leaves: "Leaves") -> Channels | None:
-        """A result that was saved without its image refuses to read it, but still has shapes."""
-        try:
-            np.asarray(leaves.scan.pixels[(0,) * len(leaves.scan.shape)])
-        except ValueError:
-            return None
-        return Channels(leaves.scan, self.stain)
+        """A result that was saved without its image still has shapes."""
+        return Channels(leaves.scan, self.stain) if leaves.scan.has_image else None
 
     def _grid(self, leaves: "Leaves") -> Grid:
         return Grid(leaves.scan.shape, leaves.scan.geometry, self.slicewise)

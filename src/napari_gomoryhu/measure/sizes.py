@@ -5,6 +5,7 @@ import numpy as np
 from ..arrays import Array, Floats, Ints
 from ..hierarchy.table import RegionTable
 from ..scan import Geometry
+from ..scan.units import ratio
 
 
 def mean_intensity(table: RegionTable) -> Floats:
@@ -22,14 +23,8 @@ def size_columns(pixels: Ints, geometry: Geometry) -> dict[str, Array]:
 
 def units_per_millilitre(geometry: Geometry) -> float:
     """Return NaN unless the grid is a volume in a known unit of length."""
-    if not (geometry.unit and geometry.unit.isalpha()) or len(geometry.spatial_steps) != 3:
-        return np.nan
-    import pint
-
-    try:
-        return float(f"{pint.Quantity(1, 'cm').m_as(geometry.unit) ** 3:.12g}")
-    except pint.PintError:
-        return np.nan
+    centimetre = ratio("cm", geometry.unit)
+    return centimetre**3 if centimetre and len(geometry.spatial_steps) == 3 else np.nan
 
 
 def describe_size(pixels: int, geometry: Geometry) -> str:

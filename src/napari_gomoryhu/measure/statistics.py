@@ -16,6 +16,7 @@ import numpy as np
 from ..arrays import Array, Bools, Floats, Ints
 from ..runtime.kernels import kernel
 from ..scan import Geometry, stepped_axes
+from .label import numbered, runs_of
 
 Block: TypeAlias = tuple[slice, ...]
 
@@ -124,7 +125,7 @@ class Statistics:
         cls, grid: Grid, block: Block, labels: Ints, nuclei: Bools | None, channels: Sequence[Array]
     ) -> "Statistics":
         """Measure a block. `labels` and `nuclei` cover `grid.with_neighbours(block)`."""
-        names, row = _numbered(labels)
+        names, row = numbered(labels)
         if nuclei is not None:
             names, row = names.repeat(2), np.where(row < 0, row, 2 * row + nuclei.astype(bool))
         count, wide = len(names), grid.with_neighbours(block)
@@ -173,31 +174,10 @@ class Statistics:
         return cls(*(np.concatenate([getattr(x, f.name) for x in moved]) for f in fields(cls)))
 
 
-def _runs(image: Ints) -> tuple[Ints, Ints]:
-    """Return the value of each run of equal pixels, in raster order, and where it ends."""
-    flat = image.ravel()
-    last = np.flatnonzero(np.r_[flat[1:] != flat[:-1], True])
-    return flat[last], last + 1
-
-
-def _numbered(labels: Ints) -> tuple[Ints, Ints]:
-    """List the labels other than 0, and give each pixel its place in that list, or -1."""
-    runs, ends = _runs(labels)
-    if runs.min() >= 0 and runs.max() < labels.size:  # a table is quicker than a search
-        present = np.bincount(runs.astype(np.intp)) > 0
-        present[0] = False
-        names = np.flatnonzero(present).astype(labels.dtype)
-        place = (present.cumsum() - 1)[runs.astype(np.intp)]
-    else:
-        names = np.unique(runs[runs != 0])
-        place = np.where(runs != 0, np.searchsorted(names, runs), -1)
-    return names, place.astype(np.int32).repeat(np.diff(ends, prepend=0)).reshape(labels.shape)
-
-
 def _contacts(grid: Grid, padded: Ints, core: Block) -> Ints:
     own = np.full(padded.shape, -1, np.int32)
     own[core] = padded[core]
-    first, second = _runs(own), _runs(padded)
+    first, second = runs_of(own), runs_of(padded)
     _, rows, columns = grid.spatial(padded.shape, 1)
     scratch = np.empty((len(first[0]) + len(second[0]), 4), np.int32)
     found = [scratch[:0]]

@@ -14,6 +14,9 @@ from .geometry import Geometry, Source
 
 __all__ = ["Frame", "Geometry", "Scan", "Source", "Window", "stepped_axes"]
 
+ABSENT = "gomoryhu-absent-image"
+"""Starts the name of the Dask array that stands in for an image that was too large to save."""
+
 
 @dataclass(frozen=True)
 class Scan:
@@ -144,6 +147,14 @@ class Scan:
     @property
     def is_lazy(self) -> bool:
         return not isinstance(self.pixels, np.ndarray)
+
+    @property
+    def has_image(self) -> bool:
+        return not self.reads_from(ABSENT)
+
+    def reads_from(self, name: str) -> bool:
+        """Tell whether the pixels come from a Dask array whose name starts so."""
+        return self.is_lazy and any(layer.startswith(name) for layer in self.pixels.dask.layers)
 
     @property
     def all_channels(self) -> Any:

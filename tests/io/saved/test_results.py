@@ -15,6 +15,7 @@ import napari_gomoryhu as gh
 from napari_gomoryhu.io.orientation import upright_order, upright_result
 
 FORMAT_1 = Path(__file__).parents[1] / "format-1.gomoryhu"
+RELEASED = FORMAT_1.with_suffix("")
 FORMAT_2 = FORMAT_1.with_name("format-2.gomoryhu")
 
 
@@ -174,40 +175,26 @@ def test_format_2_opens_whole():
     assert_array_equal(result.labels(), flawed)
 
 
-# The settings that the first release stored: all of them, whether the preset used them or not.
-_STORED = {
-    "slicewise": False, "object_size": None, "k": None, "scale": 0.45, "sigma": 0.03,
-    "min_size": 10, "invert": False, "vertices": "basins", "order": "salience",
-    "threshold": "Infinity", "prior_weight": 1.0, "weights": None, "delta": 7.0,
-}  # fmt: skip
-_NCUT = {
-    "slicewise": False, "k": 3, "stop": 0.00288, "weights": "combined", "color_space": "ohta",
-    "texture": "gabor", "sigma": 0.224, "radius": 1.0, "vertices": "regions", "split": "best",
-    "max_k": 80,
-}  # fmt: skip
-_CLUSTER = {"k": 3, "neighbours": 7, "standardize": True, "vertices": "rows", "order": "salience"}
-_CHOSEN = {"object_size": 12.0, "k": 4, "invert": True, "delta": 3.0, "weights": "gradient"}
-
-
-@pytest.mark.parametrize(
-    ("method", "settings"),
-    [
-        *(
-            ("segment", _STORED | {"preset": preset} | chosen)
-            for preset in ("general", "nuclei", "membranes", "mri", "paper")
-            for chosen in ({}, _CHOSEN)
-        ),
-        ("ncut", _NCUT),
-        ("cluster", _CLUSTER),
-    ],
-)
-def test_format_1_opens_with_the_settings_of_every_method(tmp_path, method, settings):
-    members = members_of(FORMAT_1)
-    manifest = json.loads(members["manifest.json"]) | {"method": method, "settings": settings}
-    members["manifest.json"] = json.dumps(manifest)
-    gh.load(rewritten(tmp_path / "a.gomoryhu", members)).save(tmp_path / "b.gomoryhu")
-    stored = json.loads(gh.load(tmp_path / "b.gomoryhu").settings.model_dump_json())
-    assert {name: stored[name] for name in settings} == settings
+@pytest.mark.parametrize("path", sorted(RELEASED.glob("*.gomoryhu")), ids=lambda path: path.stem)
+def test_format_1_opens_whole_for_every_method_and_edit(tmp_path, path):
+    """Release 0.1.0 saved these, with what it showed of each. They are never written again."""
+    shown = dict(np.load(path.with_suffix(".npz")))
+    gh.load(path).save(tmp_path / "again.gomoryhu")
+    for result in gh.load(path), gh.load(tmp_path / "again.gomoryhu"):
+        stored = json.loads(str(shown["settings"]))
+        assert stored.items() <= json.loads(result.settings.model_dump_json()).items()
+        assert_array_equal([result.labels(k) for k in (1, result.k, result.max_k)], shown["levels"])
+        table = {n.removeprefix("table/"): x for n, x in shown.items() if n.startswith("table/")}
+        if path.stem == "nuclei-series":  # a region over two time points now has two rows
+            assert result.measure()["size"].sum() == table["size"].sum()
+        else:
+            assert_same_table(table, result.measure())
+        edits = result.edits
+        assert (edits.done, edits.undone) == (shown["done"].tolist(), shown["undone"].tolist())
+        assert edits.redo()
+        for labels in shown["history"]:
+            assert_array_equal(result.labels(), labels)
+            edits.undo()
 
 
 def refused_or_usable(path):
@@ -229,10 +216,11 @@ def refused_or_usable(path):
     return True
 
 
-def test_damaged_bytes_never_give_other_labels(tmp_path):
-    rng, content, path = np.random.default_rng(0), FORMAT_1.read_bytes(), tmp_path / "a.gomoryhu"
-    labels, refused = gh.load(FORMAT_1).labels(), 0
-    for trial in range(200):
+@pytest.mark.parametrize("sound", [FORMAT_1, FORMAT_2], ids=lambda path: path.stem)
+def test_damaged_bytes_never_give_another_result(tmp_path, sound):
+    rng, content, path = np.random.default_rng(0), sound.read_bytes(), tmp_path / "a.gomoryhu"
+    labels, refused = gh.load(sound).labels(), 0
+    for trial in range(100):
         damaged = bytearray(content)
         damaged[rng.integers(len(content))] ^= 1 << rng.integers(8)
         path.write_bytes(content[: rng.integers(len(content))] if trial % 4 == 0 else damaged)
@@ -240,7 +228,34 @@ def test_damaged_bytes_never_give_other_labels(tmp_path):
             refused += 1
         else:
             assert_array_equal(gh.load(path).labels(), labels)
-    assert refused > 100
+    assert refused > 50
+
+
+def test_no_member_can_go_missing_unnoticed(tmp_path, result):
+    cells = replace(result, nuclear=result.leaf_of_node == 1)
+    cells.save(tmp_path / "cells.gomoryhu")
+    for members in map(members_of, (FORMAT_1, FORMAT_2, tmp_path / "cells.gomoryhu")):
+        for missing in members:
+            rest = {name: content for name, content in members.items() if name != missing}
+            assert refused_or_usable(rewritten(tmp_path / "a.gomoryhu", rest)), missing
+
+
+@pytest.mark.parametrize("name", ["node/0", "leaf_of_node", "table/size", "numbers"])
+def test_arrays_that_disagree_with_each_other_are_refused(tmp_path, name):
+    members = members_of(FORMAT_2)
+    values = np.load(io.BytesIO(members[f"{name}.npy"]))
+    values[values == values.max()] = np.unique(values)[-2]
+    np.save(stream := io.BytesIO(), values)
+    members[f"{name}.npy"] = stream.getvalue()
+    assert refused_or_usable(rewritten(tmp_path / "a.gomoryhu", members))
+
+
+def test_a_damaged_image_on_disk_is_not_taken_for_an_absent_one(tmp_path):
+    members = members_of(FORMAT_1)
+    members["image/0.npy"] += b"more"
+    result = gh.load(rewritten(tmp_path / "a.gomoryhu", members), lazy=True)
+    with pytest.raises(ValueError, match="damaged"):
+        result.measure()
 
 
 def test_inconsistent_arrays_never_reach_a_kernel(tmp_path):

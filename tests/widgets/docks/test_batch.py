@@ -81,3 +81,18 @@ def test_a_batch_from_the_command_line_can_be_looked_through(viewer, dock, discs
     np.testing.assert_array_equal(image.data, discs[0])
     np.testing.assert_array_equal(labels.data > 1, discs[1] > 0)
     assert isinstance(labels, Labels)
+
+
+def test_a_drawn_mask_is_never_dropped(viewer, dock, run, discs, tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", discs[0], resolution=(9000, 9000))
+    viewer.add_image(discs[0])
+    segment = dock("Segment")
+    segment.form["preset"].value = "nuclei"
+    segment.source.mask.value = viewer.add_shapes([[0, 0], [63, 63]], shape_type="rectangle")
+    run(segment)
+    batch = dock("Batch")
+    batch.images.value = tmp_path
+    assert "has a mask" in run(batch)
+    batch.same_mask.value = True
+    for _ in range(2):
+        assert run(batch).startswith("4 objects in 1 image")

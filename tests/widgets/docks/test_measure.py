@@ -2,6 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from qtpy.QtCore import Qt
+from qtpy.QtGui import QKeySequence
+from qtpy.QtWidgets import QApplication
 
 import napari_gomoryhu as gh
 from napari_gomoryhu.widgets.dendrogram import panel
@@ -86,3 +88,31 @@ def test_a_result_is_calibrated_filtered_counted_and_saved(
     assert (result.edits.done, result.region_count()) == (["filter"] * 2, 2)
     type_in(qtbot, limit.fields[0], "big")
     assert "must be a number" in widget.status.text()
+
+
+def test_another_tools_labels_follow_their_images_and_can_be_filtered(
+    viewer, widget, discs, settle, click, wait
+):
+    labels = viewer.add_labels(discs[1][:, 12:].copy())
+    assert "mean_intensity" not in settle()
+    image = viewer.add_image(discs[0][:, 12:])
+    assert settle()["mean_intensity"] == pytest.approx(180, abs=2)
+    image.data = image.data // 2
+    assert settle()["mean_intensity"] == pytest.approx(90, abs=2)
+    click(widget.adopt_button)
+    wait(lambda: widget.table.layer is not labels)
+    settle()
+    widget.filters.border.click()
+    assert settle()["label"].tolist() == [2, 3, 5, 6]
+    assert labels.data.max() == len(np.unique(labels.data)) - 1
+
+
+def test_copied_counts_stay_text(viewer, widget, discs, settle, qtbot):
+    result = gh.segment(discs[0], "nuclei")
+    result.edits.assign("=1+1", 1)
+    result.edits.assign("count", 2, 3)
+    viewer.add_labels(result.labels(), metadata={RESULT: result})
+    settle()
+    qtbot.keySequence(widget.counts, QKeySequence(QKeySequence.StandardKey.Copy))
+    titles, row = (line.split("\t") for line in QApplication.clipboard().text().splitlines())
+    assert (titles[1:4], row[1:4]) == (["count", "'=1+1", "count"], ["6", "1", "2"])

@@ -63,11 +63,11 @@ def _labels(result: Any, k: int | None, scan: Scan) -> Any:
 def _write(kind: str, path: Path, result: Any, scan: Scan, k: int | None) -> None:
     if kind == "table":
         from ...measure.regionprops import measure
-        from .regions import write_regions
+        from ..tables import write_regions
 
         nested = isinstance(result, Segmentation)
         table = result.measure(k) if nested else measure(_labels(result, k, scan), scan)
-        write_regions(path, table, scan)
+        write_regions(path, table, scan.geometry.source.name)
     elif kind == "tree":
         from .trees import write_tree
 

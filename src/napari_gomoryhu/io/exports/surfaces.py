@@ -1,6 +1,6 @@
 """The surfaces of a volume's regions as OBJ, PLY or STL, in physical coordinates."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from ...arrays import Floats, Ints
 from ...limits import require_memory
+from ...measure.label import numbered
 from ...measure.meshes import mesh
 from ...scan import Geometry
 from ..formats.stored import arranged
@@ -48,22 +49,13 @@ def _surfaces(labels: Any, geometry: Geometry) -> Iterator[_Mesh]:
     matrix = geometry.world_matrix[:, [*map(geometry.axes.index, "ZYX"), -1]]
     mirrored = np.linalg.det(matrix[:, :3]) < 0
     for frame in arranged(labels, geometry.axes, "TZYX"):
-        require_memory(16.0 * frame.size, f"Meshing a volume of shape {frame.shape}")
+        require_memory(24.0 * frame.size, f"Meshing a volume of shape {frame.shape}")
         volume = np.ascontiguousarray(frame)
-        for label, box in _boxes(volume):
-            if box is not None:
-                points, faces = mesh(volume, label, box)
-                points = points @ matrix[:, :3].T + matrix[:, 3]
-                yield _Mesh(label, points, faces[:, ::-1] if mirrored else faces)
-
-
-def _boxes(volume: Ints) -> Iterable[tuple[int, tuple[slice, ...] | None]]:
-    """SciPy lists a box for every number up to the largest, and an atlas's run into billions."""
-    if volume.min() >= 0 and volume.max() <= volume.size:
-        return enumerate(ndimage.find_objects(volume), start=1)
-    names = np.setdiff1d(volume, [0])
-    rank = (np.searchsorted(names, volume) + 1) * (volume != 0)
-    return zip(names.tolist(), ndimage.find_objects(rank), strict=True)
+        names, place = numbered(volume)  # SciPy lists a box for every number up to the largest
+        for label, box in zip(names.tolist(), ndimage.find_objects(place + 1), strict=True):
+            points, faces = mesh(volume, label, box)
+            points = points @ matrix[:, :3].T + matrix[:, 3]
+            yield _Mesh(label, points, faces[:, ::-1] if mirrored else faces)
 
 
 def _write_obj(stream: IO[bytes], surfaces: Sequence[_Mesh], title: str) -> None:

@@ -9,8 +9,7 @@ import numpy as np
 
 from ..paths import UnclearFileError
 from .lazy import lazily
-from .stored import Stored, loaded, require_series
-from .units import step
+from .stored import Stored, loaded, require_series, step
 
 _AXES = {"\u03bb": "wavelength", "\u039b": "excitation wavelength", "A": "rotation", "L": "loop"}
 

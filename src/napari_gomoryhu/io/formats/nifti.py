@@ -17,8 +17,8 @@ from ...limits import require_memory
 from ...scan import Geometry, Source
 from ...scan.axes import UNNAMED
 from ...scan.geometry import Nifti, NiftiPlacement, Space, World
-from .stored import Stored, affine_in, in_memory
-from .units import METRES, step
+from ...scan.units import METRES
+from .stored import Stored, affine_in, in_memory, step
 
 _SPACES: dict[int, Space] = {2: "aligned", 3: "talairach", 4: "mni", 5: "template"}
 _LENGTH_UNITS = {1: "m", 3: "um"}

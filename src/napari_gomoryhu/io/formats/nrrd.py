@@ -11,8 +11,8 @@ from ...limits import require_memory
 from ...scan import Geometry, Source
 from ...scan.axes import UNNAMED
 from ...scan.geometry import World
-from .stored import LPS_TO_RAS, Stored, as_volume, edge_lengths
-from .units import factor, length_unit
+from ...scan.units import length_unit
+from .stored import LPS_TO_RAS, Stored, as_volume, edge_lengths, factor
 
 _TO_RAS = {"RAS": np.eye(4), "LAS": np.diag([-1.0, 1, 1, 1]), "LPS": LPS_TO_RAS}
 _SPACES = {"right-anterior-superior": "RAS", "left-anterior-superior": "LAS"}

@@ -17,10 +17,10 @@ from dask.system import CPU_COUNT
 from ...arrays import Floats
 from ...scan import Geometry, Source
 from ...scan.axes import UNNAMED, letter_of
+from ...scan.units import LONG_NAMES, length_unit
 from ..paths import UnclearFileError
 from .lazy import lazily
-from .stored import Stored, arranged, require_series
-from .units import LONG_NAMES, factor, length_unit, step
+from .stored import Stored, arranged, factor, require_series, step
 
 _OVERVIEW = 1024
 """Levels are halved until no axis is longer than this."""

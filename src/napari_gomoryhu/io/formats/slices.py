@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ...scan.axes import numbered_axis
-from ..paths import UnclearFileError, reading, stem_of, suffix_of
+from ..paths import UnclearFileError, is_output, reading, stem_of, suffix_of
 from . import FORMATS, load_format, visible_files
 from .lazy import lazily
 from .stored import Stored, stays_on_disk
@@ -21,11 +21,7 @@ _WORD_AND_NUMBER = re.compile(r"([A-Za-z]*)[_ -]?(\d+)")
 
 def files_in(folder: Path) -> list[Path]:
     """List the images of the commonest format, without our own outputs."""
-    images = [
-        path
-        for path in visible_files(folder)
-        if suffix_of(path) in FORMATS and not stem_of(path).endswith((".labels", ".overlay"))
-    ]
+    images = [x for x in visible_files(folder) if suffix_of(x) in FORMATS and not is_output(x)]
     commonest = dict(Counter(map(suffix_of, images)).most_common(1))
     return [path for path in images if suffix_of(path) in commonest]
 

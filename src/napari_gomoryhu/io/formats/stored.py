@@ -11,8 +11,8 @@ from ...arrays import Array
 from ...limits import available_memory, require_memory
 from ...scan import Geometry, Source
 from ...scan.axes import UNNAMED
+from ...scan.units import ratio, short_unit
 from ..paths import UnclearFileError
-from .units import factor
 
 Calibration: TypeAlias = tuple[dict[str, float], str | None]
 """The `steps` and `unit` of a `Stored`."""
@@ -81,6 +81,21 @@ class Stored:
 def require_series(series: int, count: int) -> None:
     if not 0 <= series < count:
         raise UnclearFileError(f"There is no series {series}: they run from 0 to {count - 1}.")
+
+
+def factor(given: object, wanted: str | None) -> float:
+    """Return what turns the `given` unit into the `wanted` one: 1 if either is not stated."""
+    if short_unit(given) is None or wanted is None:
+        return 1.0
+    if (found := ratio(given, wanted)) is None:
+        raise UnclearFileError(f"The unit {given!r} cannot be converted to {wanted!r}.")
+    return found
+
+
+def step(size: Any, unit: object, wanted: str | None) -> float:
+    """Return a step in the `wanted` unit. A missing or void one is 1."""
+    value = abs(float(size or 0))
+    return value * factor(unit, wanted) if 0 < value < math.inf else 1.0
 
 
 def stays_on_disk(size: int, lazy: bool | None) -> bool:

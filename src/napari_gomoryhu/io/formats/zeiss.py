@@ -12,8 +12,7 @@ from pylibCZIrw import czi
 
 from ...arrays import Array
 from .lazy import lazily
-from .stored import Stored, loaded, require_series
-from .units import step
+from .stored import Stored, loaded, require_series, step
 
 _AXES = {"H": "phase", "V": "view", "I": "illumination", "R": "rotation", "B": "block"}
 _AXES |= {letter: letter for letter in "TCZ"}

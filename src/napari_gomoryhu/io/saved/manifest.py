@@ -53,6 +53,7 @@ class Manifest(_Finite):
     maps: dict[str, ChunkedGrid]
     edits: list[str]
     has_tree: bool
+    has_nuclear: bool = False
     notes: list[str]
 
     def scan(self, pixels: Any, maps: dict[str, Any]) -> Scan:

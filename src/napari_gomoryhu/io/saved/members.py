@@ -11,6 +11,7 @@ from ...editing.serialization import has_form
 from ...graphs.union_find import components
 from ...hierarchy.partitions import Hierarchy
 from ...hierarchy.table import RegionTable
+from ...measure.label import runs_of
 from .archive import Archive
 
 
@@ -53,20 +54,25 @@ def read_tree(archive: Archive, node: Any, nodes: int) -> CutTree:
     return CutTree(node, arcs, flows, float(_reals(archive, "tree/threshold", ())))
 
 
-def read_nuclear(archive: Archive, nodes: int) -> Bools | None:
-    return _shaped(archive, "nuclear", (nodes + 1,), "b") if archive.has("nuclear") else None
+def read_nuclear(archive: Archive, nodes: int) -> Bools:
+    return _shaped(archive, "nuclear", (nodes + 1,), "b")
 
 
-def read_numbers(archive: Archive, max_k: int) -> Ints | None:
-    if not archive.has("numbers"):
-        return None
+def read_numbers(archive: Archive, max_k: int) -> Ints:
     numbers = _indices(archive, "numbers", (max_k + 1,), np.iinfo(np.int32).max)
-    require(numbers[0] == 0 and numbers[1:].all(), "numbers")
+    require(numbers[0] == 0 and len(np.unique(numbers)) == len(numbers), "numbers")
     return numbers
 
 
 def check_nodes(nodes: int, chunk: Ints) -> None:
     require(chunk.min(initial=0) >= -1 and chunk.max(initial=-1) < nodes, "node")
+
+
+def check_sizes(table: RegionTable, node: Ints, leaf_of_node: Ints) -> None:
+    """Each leaf must have as many pixels in the image of nodes as its row of the table says."""
+    nodes, ends = runs_of(node)
+    sizes = np.bincount(leaf_of_node[nodes], np.diff(ends, prepend=0), len(table.size))
+    require(np.array_equal(sizes[1:], table.size[1:]), "table/size")
 
 
 def _shaped(archive: Archive, name: str, shape: tuple[int, ...], kinds: str) -> Array:

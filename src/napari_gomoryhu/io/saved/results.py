@@ -11,7 +11,7 @@ import numpy as np
 from ...arrays import Array
 from ...hierarchy.table import RegionTable
 from ...methods.registry import METHODS
-from ...scan import Scan
+from ...scan import ABSENT, Scan
 from ...segmentation import Segmentation
 from ...settings.base import BaseSettings, MethodSettings
 from ..formats.stored import stays_on_disk
@@ -21,6 +21,7 @@ from .archive import KIND, SAVED, Archive, grid_bytes
 from .manifest import FORMAT, Manifest, scan_entries
 from .members import (
     check_nodes,
+    check_sizes,
     read_hierarchy,
     read_leaves,
     read_nuclear,
@@ -32,7 +33,6 @@ from .members import (
 from .migrations import VERSION, migrate, require_known
 
 _TREE = ("arcs", "flows", "threshold")
-_ABSENT = "gomoryhu-absent-image"
 
 
 def save(result: Segmentation, path: PathLike, *, overwrite: bool = False) -> None:
@@ -73,6 +73,7 @@ def write_result(result: Segmentation, path: PathLike, overwrite: bool) -> None:
             "maps": {n: archive.write_grid(f"maps/{n}", x) for n, x in scan.maps.items() if embeds},
             "edits": list(edits),
             "has_tree": result.tree is not None,
+            "has_nuclear": result.nuclear is not None,
             "notes": list(result.notes),
         }
         archive.write_manifest(manifest)
@@ -120,11 +121,6 @@ def load(path: PathLike, *, image: Any = None, lazy: bool | None = None) -> Segm
     return result
 
 
-def has_image(scan: Scan) -> bool:
-    """Tell real pixels from the stand-in for an image that was too large to save."""
-    return not _reads_from(scan, _ABSENT)
-
-
 def _in_order(image: Any, axes: str) -> Scan:
     """A result that was saved from napari may be transposed against its image's file."""
     if not isinstance(image, Scan):
@@ -136,14 +132,14 @@ def _in_order(image: Any, axes: str) -> Scan:
 
 def _embeds_image(scan: Scan) -> bool:
     """An image that came out of a saved result goes back in, as that may be its only copy."""
-    if not scan.is_lazy or _reads_from(scan, SAVED):
+    if not scan.is_lazy or scan.reads_from(SAVED):
         return True
-    return has_image(scan) and not stays_on_disk(scan.all_channels.nbytes, None)
+    return scan.has_image and not stays_on_disk(scan.all_channels.nbytes, None)
 
 
 def _with_filters_applied(result: Segmentation) -> Segmentation:
     """Delete what fails the filters, which cannot be evaluated again without the image."""
-    if not (result.edits.state.filters.active and has_image(result.scan)):
+    if not (result.edits.state.filters.active and result.scan.has_image):
         return result
     twin = result.copy()
     failed = np.setdiff1d(twin.edits.state.lookup(twin.k), twin.leaves.lookup())
@@ -151,10 +147,6 @@ def _with_filters_applied(result: Segmentation) -> Segmentation:
     if len(failed):
         twin.edits.prune(*failed.tolist())
     return twin
-
-
-def _reads_from(scan: Scan, mark: str) -> bool:
-    return scan.is_lazy and any(name.startswith(mark) for name in scan.pixels.dask.layers)
 
 
 def _read_description(archive: Archive) -> tuple[Manifest, dict[str, Array]]:
@@ -176,6 +168,8 @@ def _read_result(archive: Archive, manifest: Manifest, lazy: bool | None) -> Seg
     grids = filter(None, [manifest.node, manifest.image, *manifest.maps.values()])
     lazy = manifest.image is None or stays_on_disk(sum(map(grid_bytes, grids)), lazy)
     node = archive.read_grid("node", manifest.node, lazy, partial(check_nodes, nodes))
+    if not lazy:
+        check_sizes(table, node, leaf_of_node)
     if manifest.image:
         pixels = archive.read_grid("image", manifest.image, lazy)
     else:
@@ -194,10 +188,10 @@ def _read_result(archive: Archive, manifest: Manifest, lazy: bool | None) -> Seg
         table,
         tree,
         tuple(manifest.notes),
-        read_nuclear(archive, nodes),
+        read_nuclear(archive, nodes) if manifest.has_nuclear or archive.has("nuclear") else None,
         scan=scan,
         method=manifest.method,
-        numbers=read_numbers(archive, hierarchy.max_k),
+        numbers=read_numbers(archive, hierarchy.max_k) if manifest.method == "proofread" else None,
     )
 
 
@@ -210,7 +204,7 @@ def _absent_image(node: Any, channels: int) -> Any:
 
     meta = np.empty((0,) * (node.ndim + 1), np.float32)
     chunks = (*node.chunks, (channels,))
-    name = f"{_ABSENT}-{node.name}"
+    name = f"{ABSENT}-{node.name}"
     return da.map_blocks(_refuse, chunks=chunks, dtype=meta.dtype, meta=meta, name=name)
 
 

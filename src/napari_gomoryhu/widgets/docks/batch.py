@@ -14,13 +14,13 @@ from qtpy.QtGui import QDesktopServices
 from qtpy.QtWidgets import QPushButton
 
 from ...batch import corrections
-from ...batch.plan import LABELS, Inputs
+from ...batch.plan import Inputs
 from ...batch.records import SUMMARY, Record
-from ...batch.run import run_folder
 from ...batch.summary import write_summary
-from ...batch.tuning import analysis_of, with_model, with_patterns
+from ...batch.tuning import analysis_of, run_tuned, with_model, with_patterns
 from ...io.kinds import RESULT_SUFFIX, kind_of
 from ...methods.registry import METHODS
+from ...scan import Scan
 from ...segmentation import Segmentation
 from ..jobs.stepper import Steps
 from ..jobs.worker import Job
@@ -73,6 +73,12 @@ class BatchWidget(RunDock):
                 "Paths start at the folder of images."
             ),
         )
+        self.same_mask = CheckBox(
+            label="Same mask for all",
+            tooltip=wrapped(
+                "Without Masks, give every image the mask or the shapes of that result."
+            ),
+        )
         self.recursive = CheckBox(label="Search subfolders")
         self.overwrite = CheckBox(
             label="Replace earlier results",
@@ -80,10 +86,9 @@ class BatchWidget(RunDock):
         )
         for editor, hint in (self.pattern, "all images"), (self.masks, "none"):
             editor.native.setPlaceholderText(hint)
-        self.add(
-            rows([self.tuned, self.images, self.output]).native,
-            folded("Files", rows([self.pattern, self.masks, self.recursive, self.overwrite])),
-        )
+        editors = [self.pattern, self.masks, self.same_mask, self.recursive, self.overwrite]
+        self.files = folded("Files", rows(editors))
+        self.add(rows([self.tuned, self.images, self.output]).native, self.files)
         self.tables_button = QPushButton("Show tables")
         self.tables_button.setToolTip(wrapped("Open the folder of objects.csv and images.csv."))
         self.buttons.addWidget(self.tables_button, 1)
@@ -109,10 +114,7 @@ class BatchWidget(RunDock):
         images, folder = _chosen(self.images), _chosen(self.output)
         if images is None or folder is None or not images.is_dir():
             raise ValueError("Choose a folder of images, and one for the results.")
-        mask = self.masks.value.strip()
-        maps = {"mask": mask if _is_beside(mask) else str(images / mask)} if mask else {}
-        if missing := sorted(result.scan.maps.keys() - maps.keys()):
-            self.note(f"The {' and '.join(missing)} of {self.tuned.value.name} did not carry over.")
+        maps, masked = self._masks(result, images)
         patterns = [text.strip() for text in self.pattern.value.split(";") if text.strip()]
         analysis = analysis_of(result, self._file_of(result, images))
         analysis, patterns = with_patterns(analysis, patterns)
@@ -124,11 +126,11 @@ class BatchWidget(RunDock):
                 "A saved result lacks its model. Apply that in the Learn widget first."
             )
         self._flush()
-        endings = [LABELS, RESULT_SUFFIX[1:]]
-        job = Job(partial(run_folder, analysis, inputs, folder, endings, self.overwrite.value))
+        job = Job(partial(run_tuned, analysis, inputs, folder, self.overwrite.value, masked))
         self.overwrite.value = False
         job.returned.connect(self._conclude)
-        job.cancelled.connect(lambda: Job(partial(write_summary, folder)).start())
+        for ended in job.cancelled, job.failed:  # a worker that is killed writes no tables
+            ended.connect(lambda: Job(partial(write_summary, folder)).start())
         job.finished.connect(self._show_sheet)
         return job
 
@@ -147,6 +149,26 @@ class BatchWidget(RunDock):
     def shut(self) -> None:
         self._close_field()
         super().shut()
+
+    def _masks(self, result: Segmentation, images: Path) -> tuple[dict[str, str], Scan | None]:
+        """Return the pattern of the masks, or else the scan whose mask serves all images.
+
+        Only the user knows whether a mask marks a well, or the tissue of this one field.
+        """
+        name, own, pattern = self.tuned.value.name, result.scan.maps, self.masks.value.strip()
+        if priors := sorted(own.keys() - {"mask"}):
+            raise ValueError(
+                f"{name} was found with a {priors[0]} layer, which the other images lack. Segment "
+                "without it, or give each image its own by the command line."
+            )
+        if pattern:
+            return {"mask": pattern if _is_beside(pattern) else str(images / pattern)}, None
+        if "mask" in own and not self.same_mask.value:
+            self.reveal(self.files)
+            raise ValueError(
+                f"{name} has a mask. Name each image's under Masks, or tick Same mask for all."
+            )
+        return {}, result.scan if "mask" in own else None
 
     def _opening_job(self, folder: Path, record: Record) -> Job:
         self._flush()  # jobs take turns, so the file will hold these corrections

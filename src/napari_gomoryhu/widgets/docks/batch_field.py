@@ -24,7 +24,7 @@ class OpenField(QObject):
         super().__init__(parent)
         self.result: Segmentation | None = result
         self._correct = partial(correct, folder, record.task.stem, record.stamp)
-        self._sent: object = (result.k, tuple(result.edits.state.steps))
+        self._sent: object = _state(result)
         self._watch = Watch(result, self.save)
         self._watch.timer.setInterval(_QUIET_MS)
 
@@ -32,7 +32,7 @@ class OpenField(QObject):
         if self.result is None:
             return
         snapshot = self.result.copy()
-        if (state := (snapshot.k, tuple(snapshot.edits.state.steps))) != self._sent:
+        if (state := _state(snapshot)) != self._sent:
             self._sent = state
             job = Job(partial(self._correct, snapshot))
             job.returned.connect(lambda _: snapshot.edits.mark_saved())
@@ -47,3 +47,8 @@ class OpenField(QObject):
     def _try_again_later(self, message: str) -> None:
         self._sent = None
         self.failed.emit(f"The tables were not updated. {message}")
+
+
+def _state(result: Segmentation) -> object:
+    """All that the tables depend on."""
+    return result.k, tuple(result.edits.state.steps), result.scan.geometry

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -40,9 +41,12 @@ class Limit(QWidget):
     def __init__(self, name: str) -> None:
         super().__init__()
         self.quantiles = np.zeros(_SLIDER_STEPS + 1)
+        self._handles = [0, _SLIDER_STEPS]
         self.fields = QLineEdit(), QLineEdit()
         self.slider: Any = QRangeSlider(Qt.Orientation.Horizontal)
         self.slider.setRange(0, _SLIDER_STEPS)
+        self.slider.setValue(tuple(self._handles))
+        self.slider.setEnabled(False)  # until there are values to slide through
         self.remove_button, title = QPushButton("\u00d7"), QLabel(name)
         self.remove_button.setToolTip("Remove this limit")
         title.setTextFormat(Qt.TextFormat.PlainText)
@@ -67,6 +71,7 @@ class Limit(QWidget):
             return
         if len(values := values[np.isfinite(values)].astype(float)):
             self.quantiles = np.quantile(values, np.linspace(0, 1, _SLIDER_STEPS + 1))
+            self.slider.setEnabled(True)
         handles = [0, _SLIDER_STEPS]
         for end, (field, limit) in enumerate(zip(self.fields, limits, strict=True)):
             if not (field.hasFocus() and field.isModified()):
@@ -169,9 +174,7 @@ class FilterForm(QWidget):
 
 
 def _number(text: str, name: str) -> float:
-    try:
+    with suppress(ValueError):
         if math.isfinite(number := float(text)):
             return number
-    except ValueError:
-        pass
     raise ValueError(f"A limit on {name} must be a number such as 12.5, not {text}.")

@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer, Shapes
 from napari.utils.colormaps import ensure_colormap
@@ -14,27 +13,22 @@ from qtpy.QtCore import QEvent, Qt
 from qtpy.QtWidgets import QLabel, QPushButton
 
 from ...arrays import Array
-from ...io.exports.regions import write_regions
-from ...io.tables import write_table
-from ...measure.counts import region_counts
+from ...io.tables import write_regions, write_table
 from ...measure.filtering import PIXEL, in_unit_of
+from ...segmentation import Segmentation
 from ...settings.filters import Filters
 from ..dendrogram import panel
 from ..layers import axes_of
 from ..layers.features import COLOURS, LayerTable, table_of
-from ..layers.shapes import Drawing
 from ..layers.sync import result_of
 from ..layers.watching import Watch
 from ..qt import reporting
 from .base import FormDock
+from .counts import annotate, count_table, show_counts
 from .forms import Choice, counted, layer_choice, rows, wrapped
 from .limits import FilterForm
 from .pixel_size import PixelSize
 from .tables import FigureTable
-
-_NOT_A_RESULT = "To filter another tool's labels, press Proofread in the Dendrogram dock."
-_SHAPE = "shape {}"
-_POWERS = {"^2": "\u00b2", "^3": "\u00b3"}
 
 
 class MeasureWidget(FormDock):
@@ -57,13 +51,20 @@ class MeasureWidget(FormDock):
         self.shapes = layer_choice(self.viewer, Shapes, "Count in", hint, optional=True)
         self.legend, self.filters, self.counts = _Legend(), FilterForm(self._numeric), FigureTable()
         editors = [self.labels, self.image, self.pixel_size.editor, self.shapes, self.colour]
-        self.add(rows(editors).native, self.legend, self.filters, self.counts)
+        self.adopt_button = QPushButton("Filter these labels")
+        hint = "Make a copy that can be filtered and corrected, as Proofread does."
+        self.adopt_button.setToolTip(wrapped(hint))
+        self.adopt_button.clicked.connect(self._adopt)
+        self.add(rows(editors).native, self.legend, self.filters, self.adopt_button, self.counts)
         self.table_button = self._button("Save table", "One row for each region.", self._save_table)
         self.counts_button = self._button("Save counts", "The counts, as shown.", self._save_counts)
 
         self._recount = Watch(None, self._show)
         self.labels.changed.connect(self._follow)
         self.image.changed.connect(self._image_changed)
+        events = self.viewer.layers.events
+        for event in (events.inserted, events.removed, events.renamed):
+            event.connect(self._layers_changed, position="last")
         self.shapes.changed.connect(self._shapes_changed)
         self.colour.changed.connect(self._colour_changed)
         self.filters.asked.connect(self._filter)
@@ -80,16 +81,6 @@ class MeasureWidget(FormDock):
             active.disconnect(self._selected)
             self._let_go()
         return super().event(event)
-
-    def count_table(self) -> dict[str, Array]:
-        """Count the regions in the image, and in each of the chosen shapes."""
-        table, shapes = self._ready(), self.shapes.value
-        polygons, plane = {}, (-2, -1)
-        if shapes is not None and shapes.nshapes:
-            drawing, ndim = Drawing.of(shapes, table.layer), table.layer.ndim
-            polygons = {_SHAPE.format(index + 1): x for index, x in drawing.polygons.items()}
-            plane = drawing.plane[0] - ndim, drawing.plane[1] - ndim
-        return region_counts(table.columns, table.scan, polygons, plane)
 
     def _button(self, text: str, hint: str, action: Callable[[], None]) -> QPushButton:
         button = QPushButton(text)
@@ -125,18 +116,26 @@ class MeasureWidget(FormDock):
                 table = self.table = table_of(layer)
                 table.changed.connect(self._show)
                 table.progressed.connect(self._progressed)
-                if result_of(layer) is None:
+                if (result := result_of(layer)) is None:
                     self._image_changed()
                 elif not table.current:
+                    self.filters.show_filters(_filters_of(result), {})  # or a click would drop them
                     table.refresh()
         self._show()
 
     def _image_changed(self) -> None:
         if self.table and result_of(self.table.layer) is None:
-            chosen = self.image.value
-            self.table.images = [chosen] if chosen else list(filter(None, self.image.choices))
-            self.table.needs_image = chosen is not None
-            self.table.refresh()
+            chosen, every = (
+                self.image.value,
+                (x for x in self.viewer.layers if isinstance(x, Image)),
+            )
+            self.table.measure_in([chosen] if chosen else list(every), needed=chosen is not None)
+
+    def _layers_changed(self, event: Any) -> None:
+        """Images that come, go or are renamed change the columns of another tool's labels."""
+        layer = self.viewer.layers[event.index] if event.type == "renamed" else event.value
+        if isinstance(layer, Image):
+            self._image_changed()
 
     def _shapes_changed(self, shapes: Shapes | None) -> None:
         if shapes is not None:
@@ -166,13 +165,18 @@ class MeasureWidget(FormDock):
     def _filter(self, read: Callable[[], Filters], amend: bool) -> None:
         with reporting(self.complain):
             if self.table and (result := result_of(self.table.layer)):
-                geometry = result.scan.geometry
-                filters = read().model_copy(update={"unit": geometry.unit or PIXEL})
-                if filters != in_unit_of(result.edits.state.filters, geometry):
+                filters = read().model_copy(update={"unit": result.scan.geometry.unit or PIXEL})
+                if filters != _filters_of(result):
                     result.edits.filter(filters, amend=amend)
                     self.say(f"{counted(result.region_count(), 'region')}.")
                 else:
                     self._show()
+
+    def _adopt(self) -> None:
+        from ..workbench.proofreading import proofread_selected
+
+        self.viewer.layers.selection.active = self.labels.value
+        proofread_selected(self.viewer)
 
     def _progressed(self, done: float) -> None:
         if done:
@@ -184,15 +188,17 @@ class MeasureWidget(FormDock):
         ready = table is not None and bool(table.columns)
         self.bar.move_to(0)
         self.pixel_size.refresh()
-        self.image.visible = table is not None and result is None
         with self.colour.changed.blocked():
             self.colour.reset_choices()
             self.colour.value = (
                 table.colour_by if table and table.colour_by in table.columns else ""
             )
         self.legend.show_range(table.colour_range() if table and self.colour.value else None)
-        self.filters.setEnabled(ready and result is not None)
-        self.filters.setToolTip(_NOT_A_RESULT * (result is None))
+        foreign = table is not None and result is None
+        self.filters.setEnabled(ready)
+        self.filters.setVisible(not foreign)
+        self.adopt_button.setVisible(foreign)
+        self.image.visible = foreign
         for button in (self.table_button, self.counts_button):
             button.setEnabled(ready)
         if table is None or not ready:
@@ -210,7 +216,7 @@ class MeasureWidget(FormDock):
         text = f"{counted(total, 'region')}"
         everything: Mapping[str, Array] = {}
         if result := result_of(table.layer):
-            filters = in_unit_of(result.edits.state.filters, result.scan.geometry)
+            filters = _filters_of(result)
             everything = result.leaves.measurer.columns(result.leaves, result.k)
             if filters.active:
                 text += f", and {len(set(everything['label'].tolist())) - total:,} left out"
@@ -218,10 +224,10 @@ class MeasureWidget(FormDock):
             text += f" in {', '.join(table.measured_in) or 'no image'}"
         self.filters.show_filters(filters, everything)
         self.counts.hide()
-        counts = self.count_table()
-        self.counts.fill(*_shown(counts))
-        if self.shapes.value is not None and "frame" not in counts:
-            _annotate(self.shapes.value, counts)
+        counts = count_table(table, shapes := self.shapes.value)
+        show_counts(self.counts, counts)
+        if shapes is not None and shapes.nshapes and "frame" not in counts:
+            annotate(shapes, counts)
         self.say(f"{text}.")
         self._notes.clear()
 
@@ -232,10 +238,14 @@ class MeasureWidget(FormDock):
 
     def _save_table(self) -> None:
         table = self._ready()
-        self._save("regions", partial(write_regions, columns=table.columns, scan=table.scan))
+        self._save(
+            "regions",
+            partial(write_regions, columns=table.columns, image=table.scan.geometry.source.name),
+        )
 
     def _save_counts(self) -> None:
-        self._save("counts", partial(write_table, columns=self.count_table()))
+        counts = count_table(self._ready(), self.shapes.value)
+        self._save("counts", partial(write_table, columns=counts))
 
     def _save(self, tag: str, write: Callable[..., None]) -> None:
         stem = re.sub(r"\W+", "_", self.labels.value.name).removesuffix("_labels")
@@ -245,6 +255,10 @@ class MeasureWidget(FormDock):
             write(path, overwrite=asked)
             self._folder = path.parent
             self.say(f"Wrote {path.name} in {path.parent}.")
+
+
+def _filters_of(result: Segmentation) -> Filters:
+    return in_unit_of(result.edits.state.filters, result.scan.geometry)
 
 
 class _Legend(QLabel):
@@ -263,33 +277,3 @@ class _Legend(QLabel):
                 f"<table width='100%'><tr><td style='color: white'>{ends[0]:.5g}</td>"
                 f"<td align='right' style='color: black'>{ends[1]:.5g}</td></tr></table>"
             )
-
-
-def _annotate(shapes: Shapes, counts: Mapping[str, Array]) -> None:
-    """Give each shape its row as features, and show its name unless the layer has a text."""
-    names = [_SHAPE.format(index + 1) for index in range(shapes.nshapes)]
-    if not names:
-        return
-    row = {name: index for index, name in enumerate(counts["where"].tolist())}
-    features = shapes.features.copy()
-    features["gomoryhu_shape"] = names
-    for column in ("count", "size", "density"):
-        values = [counts[column][row[name]] if name in row else np.nan for name in names]
-        features[f"gomoryhu_{column}"] = values
-    shapes.features = features
-    if not any(np.atleast_1d(shapes.text.values)):
-        shapes.text = {"string": "{gomoryhu_shape}", "color": "yellow"}
-
-
-def _shown(counts: Mapping[str, Array]) -> tuple[list[str], list[list[Any]]]:
-    """Return the titles and the rows of the counts, with the unit in the titles."""
-    unit = str(counts["unit"][0])
-    unit = unit[:-2] + _POWERS.get(unit[-2:], "") if unit else PIXEL
-    columns = {name.removeprefix("count_"): x for name, x in counts.items() if "count" in name}
-    density = list(counts)[-1]  # per millimetre, if the unit is known
-    per = unit if density == "density" else f"mm{unit[-1]}"
-    columns |= {f"size ({unit})": counts["size"], f"per {per}": counts[density]}
-    names = counts["where"].tolist()
-    if "frame" in counts:
-        names = [f"{name}, t {frame}" for name, frame in zip(names, counts["frame"], strict=True)]
-    return ["", *columns], [list(row) for row in zip(names, *columns.values(), strict=True)]

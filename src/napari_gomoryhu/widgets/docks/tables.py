@@ -1,5 +1,7 @@
 """A small read-only table of figures."""
 
+import csv
+import io
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,6 +9,8 @@ import numpy as np
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QKeySequence
 from qtpy.QtWidgets import QApplication, QHeaderView, QTableWidget, QTableWidgetItem
+
+from ...io.tables import inert
 
 
 class FigureTable(QTableWidget):
@@ -47,8 +51,10 @@ class FigureTable(QTableWidget):
 
     def keyPressEvent(self, event: Any) -> None:
         if event.matches(QKeySequence.StandardKey.Copy):
-            text = "\n".join("\t".join(line) for line in self._lines)
-            QApplication.clipboard().setText(text)  # type: ignore[union-attr]
+            text = io.StringIO()
+            cells = (map(inert, line) for line in self._lines)
+            csv.writer(text, "excel-tab", lineterminator="\n").writerows(cells)
+            QApplication.clipboard().setText(text.getvalue())  # type: ignore[union-attr]
         else:
             super().keyPressEvent(event)
 

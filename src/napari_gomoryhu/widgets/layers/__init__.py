@@ -9,9 +9,9 @@ import pint
 from napari.layers import Labels, Layer, Shapes
 from napari.utils.transforms import CompositeAffine
 
-from ...io.formats.units import short_unit
 from ...scan import Geometry, Scan, Source
 from ...scan.axes import complete_axes, letter_of
+from ...scan.units import short_unit
 from .shapes import Drawing
 from .transforms import data_to_world as data_to_world
 from .transforms import downsampling, world_matrix

@@ -46,9 +46,8 @@ class LayerTable(QObject):
         The last table. It is empty until the first is ready, and after a failure.
     scan
         What it was measured in.
-    images, needs_image
-        For labels that are no result: the layers to measure in, and whether one that does not lie
-        under the labels is an error or is passed over.
+    measured_in
+        For labels that are no result, the names of the images that gave its channels.
     """
 
     scan: Scan
@@ -60,9 +59,9 @@ class LayerTable(QObject):
         super().__init__()
         self.layer = layer
         self.columns: Table = {}
-        self.images: list[Image] = []
+        self._images: list[Image] = []
         self.measured_in: list[str] = []
-        self.needs_image = False
+        self._needed = False
         self.error, self.colour_by = "", ""
         self._asked = self._answered = 0
         self._plain_colours: Any = None
@@ -84,6 +83,16 @@ class LayerTable(QObject):
 
     def refresh(self) -> None:
         self._watch.redraw()
+
+    def measure_in(self, images: list[Image], needed: bool) -> None:
+        """Choose the images for labels that are no result.
+
+        One that does not lie under the labels is an error if it is `needed`, or else passed over.
+        """
+        self._images, self._needed = images, needed
+        for image in images:
+            image.events.data.connect(self.refresh)
+        self.refresh()
 
     def stop(self) -> None:
         """Drop the measurement that is under way."""
@@ -138,11 +147,11 @@ class LayerTable(QObject):
             return partial(_measure_result, sync.result.copy())
         data, found = levels_of(self.layer)[0], {}
         self._measured = data.copy() if isinstance(data, np.ndarray) else None
-        for image in self.images:
+        for image in self._images:
             try:
                 found[image.name] = _under(self.layer, image)
             except ValueError:
-                if self.needs_image:
+                if self._needed:
                     raise
         self.measured_in = list(found)
         if not found:

@@ -16,15 +16,15 @@ from scipy.linalg import block_diag
 
 from ...io.formats import format_name
 from ...io.formats.slices import files_in
-from ...io.formats.units import METRES, short_unit
 from ...io.images import read_stored, series_names
 from ...io.kinds import RESULT_SUFFIX
 from ...io.orientation import is_anatomical, upright, upright_result, view_transform
 from ...io.paths import UnclearFileError, stem_of, suffix_of
-from ...io.saved.results import has_image, load
+from ...io.saved.results import load
 from ...io.scans import to_scan
 from ...scan import Geometry, Scan
 from ...scan.axes import UNNAMED, AmbiguousAxesError
+from ...scan.units import METRES, short_unit
 from ..layers import GEOMETRY, RESULT
 from ..layers.levels import layer_data
 from ..views.anatomy import keep_upright
@@ -168,7 +168,7 @@ def _result_layers(path: str) -> list[LayerData]:
     keywords["metadata"][RESULT] = result
     keywords |= {"name": f"{name} labels", "opacity": 0.5}
     layers = [(layer_data(result), keywords, "labels")]
-    if has_image(scan):
+    if scan.has_image:
         layers.insert(0, _image_as_it_lies(scan, name))
     else:
         show_info(f"The image of {name} was too large to save with it. Open its own file.")

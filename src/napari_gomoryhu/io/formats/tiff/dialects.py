@@ -8,8 +8,8 @@ import numpy as np
 import tifffile
 
 from ....arrays import Array
-from ..stored import Calibration
-from ..units import METRES, length_unit, step
+from ....scan.units import METRES, length_unit
+from ..stored import Calibration, step
 
 _RESOLUTION_UNITS = {2: "inch", 3: "cm", 4: "mm", 5: "um"}
 # Resolutions that programs write when they know none.

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any, Self
 from xml.etree import ElementTree
 
+from ....scan.units import length_unit, short_unit
 from ...paths import UnclearFileError
-from ..stored import Calibration
-from ..units import length_unit, short_unit, step
+from ..stored import Calibration, step
 
 
 @dataclass(frozen=True)

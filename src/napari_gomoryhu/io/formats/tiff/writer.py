@@ -11,8 +11,8 @@ import tifffile
 
 from ....arrays import Array
 from ....scan import Geometry
-from ..stored import arranged, slab_starts
-from ..units import METRES, short_unit, step
+from ....scan.units import METRES, short_unit
+from ..stored import arranged, slab_starts, step
 
 LABELS_MARK = "napari-gomoryhu labels"
 _OME_UNITS = {"um": "\u00b5m", "angstrom": "\u00c5", "inch": "in"}

@@ -4,9 +4,6 @@ import math
 import re
 from contextlib import suppress
 from functools import cache
-from typing import Any
-
-from ..paths import UnclearFileError
 
 METRES = {"m": 1.0, "cm": 1e-2, "mm": 1e-3, "um": 1e-6, "nm": 1e-9, "pm": 1e-12}
 METRES |= {"angstrom": 1e-10, "inch": 0.0254}
@@ -45,21 +42,14 @@ def length_unit(name: object) -> str | None:
     return min(METRES, key=lambda each: (each == "inch", abs(math.log(METRES[each] / size))))
 
 
-def factor(given: object, wanted: str | None) -> float:
-    """Return what turns the `given` unit into the `wanted` one: 1 if either is not stated."""
-    given = short_unit(given)
+def ratio(given: object, wanted: object) -> float | None:
+    """Return how many of the `wanted` unit make one of the `given`, or `None` if none do."""
+    given, wanted = short_unit(given), short_unit(wanted)
     if given is None or wanted is None or given == wanted:
-        return 1.0
+        return 1.0 if given == wanted else None
     base = "s" if wanted == "s" else "m"
-    if (own := _size(given, base)) and (other := _size(wanted, base)):
-        return own / other
-    raise UnclearFileError(f"The unit {given!r} cannot be converted to {wanted!r}.")
-
-
-def step(size: Any, unit: object, wanted: str | None) -> float:
-    """Return a step in the `wanted` unit. A missing or void one is 1."""
-    value = abs(float(size or 0))
-    return value * factor(unit, wanted) if 0 < value < math.inf else 1.0
+    own, other = _size(given, base), _size(wanted, base)
+    return float(f"{own / other:.12g}") if own and other else None  # so that 1 mm is 1000 um
 
 
 @cache

@@ -1,0 +1,189 @@
+"""Random use of Segment, Measure and Batch, after which their tables must still be true."""
+
+import os
+import random
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+import tifffile
+from napari.layers import Labels, Shapes
+
+import napari_gomoryhu as gh
+from napari_gomoryhu.widgets.jobs.worker import WORKER
+from napari_gomoryhu.widgets.layers.sync import result_of
+
+SEEDS = range(*map(int, os.environ.get("GOMORYHU_SEEDS", "1").split()))
+NAMES = ("a", "<b>&", "=a labels", "{x}")
+
+
+class User:
+    """Each method whose name starts with `do_` is something to do at any moment."""
+
+    def __init__(self, seed, viewer, dock, discs, wait):
+        self.rng, self.viewer, self.dock, self.wait = random.Random(seed), viewer, dock, wait
+        self.image, self.truth = discs
+
+    def act(self, qtbot, count):
+        actions = [getattr(self, name) for name in dir(self) if name.startswith("do_")]
+        for action in self.rng.choices(actions, k=count):
+            if not self.viewer.layers:
+                self.viewer.add_image(self.image)
+            print(action.__name__, end=" ")
+            action()
+            qtbot.wait(self.rng.choice([0, 0, 30, 200]))
+
+    def some(self, fits):
+        layers = [layer for layer in self.viewer.layers if fits(layer)]
+        return self.rng.sample(layers, min(len(layers), 1))
+
+    def pick(self, choice):
+        if choice.choices:
+            choice.value = self.rng.choice(choice.choices)
+
+    def segment(self):
+        widget = self.dock("Segment")
+        widget.form["preset"].value = "nuclei"
+        widget.form["object_size"].value = self.rng.choice(["16", "18"])
+        widget.run()
+        return widget
+
+    def do_segment(self):
+        widget = self.segment()
+        self.wait(lambda: not widget.job)
+
+    def do_delete(self):
+        self.viewer.layers.remove(self.rng.choice(self.viewer.layers))
+
+    def do_rename(self):
+        self.rng.choice(self.viewer.layers).name = self.rng.choice(NAMES)
+
+    def do_reorder(self):
+        self.viewer.layers.move(self.rng.randrange(len(self.viewer.layers)), 0)
+
+    def do_select(self):
+        self.viewer.layers.selection.active = self.rng.choice(self.viewer.layers)
+
+    def do_close(self):
+        if docks := list(self.viewer.window.dock_widgets.values()):
+            self.viewer.window.remove_dock_widget(self.rng.choice(docks))
+
+    def do_edit(self):
+        for layer in self.some(lambda layer: isinstance(layer, Labels)):
+            point = self.rng.randrange(64), self.rng.randrange(96)
+            self.rng.choice([layer.paint, lambda *_, x=layer: x.undo()])(
+                point, self.rng.randrange(9)
+            )
+
+    def do_drag_the_line(self):
+        for result in map(result_of, self.some(result_of)):
+            result.k = self.rng.randint(1, result.max_k)
+
+
+class Measurer(User):
+    def do_add(self):
+        self.viewer.add_image(self.image // self.rng.randint(1, 3))
+
+    def do_add_labels(self):
+        self.viewer.add_labels(self.truth * self.rng.randint(0, 2))
+
+    def do_draw(self):
+        shapes = self.viewer.add_shapes([[0, 0], [40, 50]], shape_type="ellipse")
+        self.dock("Measure").shapes.value = shapes
+
+    def do_erase_shapes(self):
+        for shapes in self.some(lambda layer: isinstance(layer, Shapes)):
+            shapes.data = []
+
+    def do_choose(self):
+        widget = self.dock("Measure")
+        for choice in self.rng.sample([widget.labels, widget.image, widget.colour], 2):
+            self.pick(choice)
+
+    def do_filter(self):
+        form = self.dock("Measure").filters
+        self.pick(form.add)
+        for limit in list(form.limits.values())[-1:]:
+            if limit.slider.isEnabled():
+                limit.slider.setValue((self.rng.randrange(100), 200))
+        form.border.click()
+
+    def do_calibrate(self):
+        field = self.dock("Measure").pixel_size.editor
+        field.value = self.rng.choice(["0.5 um", "300 nm", "big"])
+        field.native.editingFinished.emit()
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_measure_ends_with_the_true_table(seed, viewer, dock, discs, wait, qtbot):
+    user = Measurer(seed, viewer, dock, discs, wait)
+    user.act(qtbot, 30)
+    wait(lambda: not WORKER.jobs and not dock("Segment").busy)
+    viewer.window.remove_dock_widget(dock("Segment"))
+    widget = dock("Measure")
+    widget.image.value = None
+    for layer in [layer for layer in viewer.layers if isinstance(layer, Labels)]:
+        viewer.layers.selection.active = layer
+        wait(lambda: widget.table.current)
+        labels, pixels = np.unique_counts(layer.data[layer.data > 0])
+        assert layer.features["label"].tolist() == labels.tolist()
+        assert layer.features["size"].tolist() == pytest.approx(pixels * layer.scale.prod())
+
+
+class Batcher(User):
+    def batch(self):
+        widget = self.dock("Batch")
+        widget.images.value = self.folder
+        return widget
+
+    def do_run_or_cancel(self):
+        self.batch().run_button.click()
+
+    def do_finish(self):
+        widget = self.batch()
+        widget.overwrite.value = self.rng.random() < 0.3
+        widget.run()
+        self.wait(lambda: not widget.busy)
+
+    def do_open(self):
+        if (widget := self.batch()).sheet.records:
+            widget.open_field(self.rng.choice(widget.sheet.records))
+            self.wait(lambda: not widget.busy)
+
+    def do_kill(self):
+        if WORKER.child and WORKER.child.alive:
+            with suppress(psutil.NoSuchProcess):
+                worker = psutil.Process(WORKER.child.process.pid)
+                self.rng.choice([worker, *worker.children()]).kill()
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_batch_ends_with_tables_that_match_its_files(
+    seed, viewer, dock, discs, wait, qtbot, tmp_path
+):
+    for name in "abc":
+        tifffile.imwrite(tmp_path / f"{name}.tif", discs[0])
+    user = Batcher(seed, viewer, dock, discs, wait)
+    user.folder = tmp_path
+    viewer.add_image(discs[0])
+    user.do_segment()
+    user.act(qtbot, int(os.environ.get("GOMORYHU_STEPS", 8)))
+
+    for widget in list(viewer.window.dock_widgets.values()):
+        viewer.window.remove_dock_widget(widget)
+    viewer.layers.clear()
+    viewer.add_image(discs[0])
+    widget = user.segment()
+    wait(lambda: not widget.busy)
+    batch = user.batch()
+    batch.overwrite.value = True
+    batch.run()
+    wait(lambda: not batch.busy)
+    assert "in 3 images" in batch.status.text()
+    objects = pd.read_csv(tmp_path / "results/summary/objects.csv")
+    for name in "abc":
+        labels = tifffile.imread(tmp_path / f"results/{name}.labels.tif")
+        assert (gh.load(tmp_path / f"results/{name}.gomoryhu").labels() == labels).all()
+        assert objects["pixels"][objects["image"] == f"{name}.tif"].sum() == (labels > 0).sum()
