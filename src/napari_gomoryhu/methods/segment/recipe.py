@@ -28,8 +28,8 @@ class Fields:
         Shape `(*shape, n)`: values that are summed over each node, for `Recipe.rank`.
     steepness
         A clear border divides a capacity by about e to this power. Priors block the flow alike.
-    nuclear
-        For whole cells: the pixels of nuclei. No basin crosses their outline.
+    zone
+        No basin crosses the outline of these pixels.
     moments
         Whether each node's features are followed by its `second_moments`.
     """
@@ -39,8 +39,12 @@ class Fields:
     relief: Floats | None = None
     features: Floats | None = None
     steepness: float = 8.0
-    nuclear: Bools | None = None
+    zone: Bools | None = None
     moments: bool = False
+
+    @property
+    def nuclear(self) -> Bools | None:
+        return self.zone
 
 
 class Recipe(Protocol):

@@ -47,6 +47,27 @@ def test_the_border_is_the_minimum_cut_between_the_nuclei(seam):
     assert result.hierarchy.flow[2] == pytest.approx(nx.minimum_cut_value(graph, -1, -2), rel=1e-5)
 
 
+@pytest.mark.parametrize(("roomy", "count"), [(True, 1), (False, 2)])
+def test_the_cytoplasm_tells_lobes_from_two_nuclei(roomy, count):
+    pair = [(44, 194), (44, 207)]
+    nuclei = np.pad(NUCLEI, [(0, 0), (0, 90)]) + balls((128, 246), pair, 8)
+    body = ndimage.distance_transform_edt(nuclei == 0) < 1.5
+    if roomy:
+        body |= np.pad(CELLS, [(0, 0), (0, 90)]) + balls((128, 246), [(44, 200)], 24) > 0
+    result = cells(nuclei, stained(1 * body, noise=2), nuclei_channel=1)
+    for k, expected in ((result.k, count), (result.max_k, 2)):
+        assert len({result.labels(k=k)[at] for at in pair}) == expected
+
+
+def test_cytoplasm_alone_is_parted_where_it_is_dim_and_not_at_a_dark_nucleus():
+    at = np.array([(y, x) for y in (24, 64, 104) for x in (26, 58, 90, 122)])
+    truth = balls((128, 148), at, 18)
+    distance = ndimage.distance_transform_edt(balls(truth.shape, at, 1) == 0)
+    image = (truth > 0) * np.where(distance < 5, 0.6, np.exp(-((distance / 14) ** 2)))
+    result = gh.segment(np.random.default_rng(0).poisson(10 + 300 * image), "cells")
+    assert matches(result.labels(), truth, 0.7)
+
+
 def test_cytoplasm_without_a_nucleus_comes_after_the_default():
     result = cells(np.where(NUCLEI == 1, 0, NUCLEI), stained(CELLS, noise=2))
     assert (result.k, result.labels()[CENTRES[0]]) == (5, 0)
@@ -106,6 +127,12 @@ def test_tiles_and_stored_settings_give_the_same_cells(walls):
     for again in (cells(*images, tile=50, workers=1), cells(*images, **settings)):
         np.testing.assert_array_equal(again.labels(k=again.max_k), whole.labels(k=whole.max_k))
         np.testing.assert_array_equal(again.nuclei(), whole.nuclei())
+
+
+def test_neither_round_cells_nor_spots_are_taken_for_the_nuclei():
+    spots = balls(CELLS.shape, np.random.default_rng(0).uniform(0, 128, (60, 2)), 2)
+    image = np.stack([stained(CELLS), stained(spots), stained(NUCLEI, noise=15)])
+    assert gh.segment(image, "cells", channel_axis=0).settings.nuclei_channel == 2
 
 
 def test_a_channel_that_is_not_there_is_refused():

@@ -14,6 +14,8 @@ from ..nuclei.survey import CONVINCING, Survey, Trial
 
 # Channels that correlate more than this are copies of one, as in a grey image saved as RGB.
 _COPY = 0.98
+# Ovals below this share of another channel's diameter are spots within cells.
+_SPOT = 0.25
 # Walls fill the field with detail: its quieter quarter has this share of the busiest tenth's.
 # Dark walls need more, because dark objects on a plain background have the same skew.
 _EVEN, _EVEN_IF_DARK = 0.2, 0.5
@@ -35,12 +37,11 @@ def find_nuclei_channel(frame: Frame, purity: float = 0.0) -> int | None:
         return None
     bright = Settings(preset="nuclei", invert=False)
     surveys = {channel: Survey.of(with_channels(frame, [channel]), bright) for channel in varied}
-    # Round cells are ovals too, but they cover more than their nuclei.
-    low, high = np.quantile(values, [0.25, 0.999], axis=0)
-    covered = np.mean(values >= low + (high - low) / 8, axis=0)
-    best = max(varied, key=lambda channel: surveys[channel].purity / covered[channel] ** 0.125)
-    found = surveys[best]
-    return best if found.evidence >= CONVINCING and found.purity >= purity else None
+    oval = {c: s for c, s in surveys.items() if s.evidence >= CONVINCING and s.purity >= purity}
+    largest = max((survey.diameter for survey in oval.values()), default=0)
+    # Round cells are ovals too, but larger and less often sure.
+    merits = {c: s.count / s.diameter for c, s in oval.items() if s.diameter > _SPOT * largest}
+    return max(merits, key=merits.__getitem__, default=None)
 
 
 def shows_walls(frame: Frame) -> bool:
