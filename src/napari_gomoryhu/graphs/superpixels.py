@@ -1,7 +1,7 @@
 """A pixel graph gathered into superpixels ("patches"), any of which can be split up again."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -26,6 +26,8 @@ class Superpixels:
         The patch of each pixel in raster order, or -1.
     ends, weights
         The arcs between patches.
+    singles
+        The pixels that `opened` made into the last patches.
     """
 
     capacities: Floats
@@ -33,6 +35,7 @@ class Superpixels:
     count: int
     ends: Ints
     weights: Floats
+    singles: Ints = field(default_factory=lambda: np.empty(0, np.intp))
 
     @classmethod
     def of(
@@ -41,14 +44,16 @@ class Superpixels:
         """Find the basins of `values` (channels first), and merge like ones down to `budget`."""
         patch, count = _bounded_basins(capacities, inside, _gradient(values, step))
         borders = Borders.of(patch, count, capacities, step)
-        member = patch[inside]
-        sums = np.stack([np.bincount(member), *(np.bincount(member, v[inside]) for v in values)])
+        member = patch.ravel() + np.intp(1)
+        sums = np.stack(
+            [np.bincount(member, v)[1:] for v in (None, *values.reshape(len(values), -1))]
+        )
         group: Ints = np.arange(count, dtype=np.int32)
         while count > 1.1 * budget and len(borders.ends):
             merged, count = components(count, _cheapest_merges(borders.ends, sums, count - budget))
             sums = np.stack([np.bincount(merged, row) for row in sums])
             group, borders = merged[group], borders.merged(merged, count)
-        patch = np.append(group, np.int32(-1))[patch.ravel()]
+        patch = np.r_[np.int32(-1), group].take(member)
         return cls(capacities, patch, count, borders.ends, borders.capacity.copy())
 
     @classmethod
@@ -59,14 +64,11 @@ class Superpixels:
         weights = capacities[capacities > 0].astype(np.float64)
         return cls(capacities, patch, int(inside.sum()), ends, weights)
 
-    def opened(self, chosen: Bools) -> tuple[Ints, Ints, Floats]:
-        """Return the pixels of the chosen patches, and all arcs once these replace them.
-
-        The pixels become vertices `count` and up, in raster order. Their patches keep no arcs.
-        """
+    def opened(self, chosen: Bools) -> "Superpixels":
+        """Add each pixel of the chosen patches as a patch of its own. Those keep no arcs."""
         if not chosen.any():
-            return np.empty(0, np.intp), self.ends, self.weights
-        is_open = np.append(chosen, False)[self.patch]
+            return self
+        is_open = np.append(chosen, False).take(self.patch)
         pixels = np.flatnonzero(is_open)
         vertex = self.patch.copy()
         vertex[pixels] = self.count + np.arange(len(pixels))
@@ -80,7 +82,8 @@ class Superpixels:
             tails = tails[face.ravel()[tails] > 0]
             ends.append(np.c_[vertex[tails], vertex[tails + stride]])
             weights.append(face.ravel()[tails])
-        return pixels, np.concatenate(ends), np.concatenate(weights)
+        arcs = np.concatenate(ends), np.concatenate(weights)
+        return Superpixels(self.capacities, vertex, self.count + len(pixels), *arcs, pixels)
 
 
 def _gradient(values: Floats, step: Sequence[float]) -> Floats:

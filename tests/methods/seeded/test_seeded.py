@@ -4,10 +4,12 @@ from itertools import product
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import ndimage, sparse
 
 import napari_gomoryhu as gh
 from napari_gomoryhu.methods import seeded
+from napari_gomoryhu.methods.seeded.geodesics import Paths
 from napari_gomoryhu.methods.seeded.histograms import ValueBins
 from napari_gomoryhu.settings.seeded import SeededSettings
 
@@ -37,7 +39,7 @@ def test_the_cut_has_the_least_energy_of_all_labellings(seed, spacing):
     )
 
     bins = ValueBins.of(image[None].astype(np.float32), np.ones((3, 4), bool))
-    regional = weight * bins.costs(np.array([0, 11]), np.arange(2), 2)[bins.index]
+    regional = -weight * np.log(bins.densities(np.array([0, 11]), np.arange(2), 2))[bins.index]
 
     def energy(labels):
         total = regional[np.arange(12), labels.ravel() - 1].sum()
@@ -167,3 +169,58 @@ def test_what_is_far_from_every_stroke_goes_to_the_background():
     found = gh.seeded_cut(image, seeds, regional_weight=0.3)
     assert (found[:, 13:23] == 1).all()
     assert (found[:, 37:] == 2).all()
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_geodesic_distances_are_scipys(seed):
+    rng = np.random.default_rng(seed)
+    ends = np.argwhere(np.triu(rng.random((80, 80)) < 0.06, 1)).astype(np.int32)
+    lengths, traits = rng.random(len(ends)), rng.random((80, 3), np.float32)
+    closed = np.arange(80) >= 70
+    found = Paths(80, ends, lengths).distances(np.array([3, 9, 3]), traits, closed, 2.5)
+
+    lengths += np.ptp(traits[ends], axis=1).max(axis=1)
+    kept = ~closed[ends].any(axis=1)
+    graph = sparse.csr_array((lengths[kept], ends[kept].T), (80, 80))
+    expected = sparse.csgraph.dijkstra(graph, False, [3, 9], min_only=True)
+    assert_allclose(found, expected.clip(max=2.5), rtol=1e-5)
+
+
+@on_both
+def test_a_blurred_border_lies_halfway_to_whichever_tissue_is_beside_it(vertices):
+    z, y, x = np.indices((24, 40, 40)) - np.array([12, 20, 20])[:, None, None, None]
+    cavity = (z / 4) ** 2 + (y / 15) ** 2 + (x / 15) ** 2 < 1
+    image = ndimage.gaussian_filter(np.select([cavity, x < 0], [30.0, 90], 150), 0.8)
+    image += np.random.default_rng(0).normal(0, 2, z.shape)
+    seeds = np.zeros(z.shape, int)
+    seeds[11:14, 19:22, 19:22], seeds[1:4, 1:4, 1:4] = 1, 2
+    found = gh.seeded_cut(image, seeds, vertices=vertices) == 1
+    for side in (x < 0, x >= 0):
+        assert found[side].sum() == pytest.approx(cavity[side].sum(), rel=0.07)
+
+
+def test_ruling_out_a_look_alike_leaves_the_object_as_it_was():
+    z, y, x = np.indices((20, 30, 70))
+    blobs = np.sqrt((z - 10) ** 2 + ((y - 15) / 2) ** 2 + ((x % 35 - 17) / 2) ** 2) < 5
+    image = ndimage.gaussian_filter(100 - 60.0 * blobs, 1)
+    image += np.random.default_rng(0).normal(0, 4, z.shape)
+    seeds = np.zeros(z.shape, int)
+    seeds[9:12, 14:17, 13:22], seeds[:3, :3, :3] = 1, 2
+    before = gh.seeded_cut(image, seeds) == 1
+    seeds[9:12, 14:17, 51:54] = 2
+    assert before.sum() > 0.45 * blobs.sum()
+    assert np.sum((gh.seeded_cut(image, seeds) == 1) != before) < 0.02 * before.sum()
+
+
+@on_both
+@pytest.mark.parametrize("shape", [(40, 45), (1, 60), (9, 12, 14), (12, 1, 14)])
+@pytest.mark.parametrize("seed", range(3))
+def test_every_part_of_an_object_holds_one_of_its_seeds(seed, shape, vertices):
+    rng = np.random.default_rng(seed)
+    image, seeds = ndimage.gaussian_filter(rng.random(shape), seed), np.zeros(shape, int)
+    seeds.flat[rng.choice(seeds.size, 8, replace=False)] = [1, 2, 3, 4] * 2
+    found = gh.seeded_cut(image, seeds, regional_weight=3, vertices=vertices)
+    assert_array_equal(found[seeds > 0], seeds[seeds > 0])
+    for label in (1, 3, 4):
+        parts, count = ndimage.label(found == label)
+        assert len(set(parts[seeds == label])) == count

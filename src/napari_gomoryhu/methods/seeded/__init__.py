@@ -18,7 +18,6 @@ from ...settings.docstrings import documented
 from ...settings.seeded import SeededSettings
 from ..frames import as_scan, require_room
 from .graph import ScribbleGraph
-from .histograms import ValueBins
 
 MAX_LABELS = 255
 _SMALL_IMAGE = 2**16
@@ -126,16 +125,14 @@ def _regional_weight(settings: SeededSettings, ndim: int) -> float:
 
 
 def _prepare(frame: Frame, settings: SeededSettings) -> ScribbleGraph:
-    require_room(frame, 80 + 8 * frame.pixels.shape[-1])
+    require_room(frame, 90 + 12 * frame.pixels.shape[-1])
     block = frame.block()
     inside = block.inside()
     if not inside.any():
         raise ValueError("There is nothing to cut: every pixel is masked or not finite.")
     values = Levels.of(overview(block)[0]).apply(block).clip(-1, 2)
     # Less smoothing than for the edges, which would blend thin parts into their surroundings.
-    bins = ValueBins.of(
-        np.stack([smooth(x, settings.scale / 2, block.step, inside) for x in values]), inside
-    )
+    sharp = np.stack([smooth(x, settings.scale / 2, block.step, inside) for x in values])
     for channel in values:
         channel[...] = smooth(channel, settings.scale, block.step, inside)
     capacities = _boundary_term(values, inside, block.step, settings.sigma)
@@ -144,7 +141,7 @@ def _prepare(frame: Frame, settings: SeededSettings) -> ScribbleGraph:
         patches = Superpixels.of_single_pixels(capacities, inside)
     else:
         patches = Superpixels.of(capacities, inside, values, block.step, _PATCHES[inside.ndim])
-    return ScribbleGraph(patches, bins, inside, find_fill(block))
+    return ScribbleGraph(patches, sharp, block.step, find_fill(block))
 
 
 def _boundary_term(values: Floats, inside: Bools, step: Sequence[float], sigma: float) -> Floats:

@@ -1,21 +1,24 @@
-"""The energy of a set of scribbles, minimized over superpixels and then over the border's pixels.
+"""The energy of a set of scribbles, minimized over superpixels.
 
 The geodesic term follows B. Price, B. Morse and S. Cohen, "Geodesic graph cut for interactive image
 segmentation", CVPR 2010.
 """
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import dijkstra
-from scipy.special import softmax
 
 from ...arrays import Bools, Floats, Ints
 from ...cuts.alpha_expansion import FREE, Potts
 from ...graphs.superpixels import Superpixels
-from ...graphs.union_find import components
 from ...hierarchy.lookup import relabel
+from ...hierarchy.table import RegionTable
 from ...limits import require_memory
+from ...runtime.threads import in_threads
+from .geodesics import Paths
 from .histograms import ValueBins
+from .pixel_labels import VOID, PixelLabels, local_statistics
 
 BACKGROUND = 2
 """The label of the seeds that mark no object."""
@@ -24,109 +27,101 @@ BACKGROUND = 2
 # crossing the whole range of intensities, and this much for each pixel of its length.
 _PER_CONTRAST, _PER_PIXEL = 0.7, 0.001
 # No pixel is further than this from the background, which so gets what no stroke is near.
-_FURTHEST_BACKGROUND = 0.6
-# The spread of a single dab, as a share of the image. A narrower range of posteriors is noise.
-_LEAST_SPREAD, _LEAST_RANGE = 0.1, 0.7
+_FURTHEST_BACKGROUND, _FURTHEST_OBJECT = 0.6, 3.0
+# The means beside a border are taken over so many arcs, which is about four pixels either way.
+_ROUNDS_OF_PATCHES, _ROUNDS_OF_PIXELS = 2, 16
 
 
 class ScribbleGraph:
-    """All that a cut needs of one frame, whatever the seeds are."""
+    """All that a cut needs of one frame, whatever the seeds are. `values` is channels first."""
 
-    def __init__(self, patches: Superpixels, bins: ValueBins, inside: Bools, fill: Bools) -> None:
-        self.inside, self._patches, self._bins = inside, patches, bins
-        cells = patches.patch[inside.ravel()], bins.index[inside.ravel()]
-        self._histograms = sparse.csr_array(
-            (np.ones(len(cells[0]), np.float32), cells), (patches.count, bins.size)
+    def __init__(
+        self, patches: Superpixels, values: Floats, step: Sequence[float], fill: Bools
+    ) -> None:
+        patch, count = patches.patch.reshape(fill.shape), patches.count
+        self.inside, self._values = patch >= 0, values.reshape(len(values), -1)
+        self._bins = bins = ValueBins.of(values, self.inside)
+        self._histograms = bins.histograms(patches.patch, count)
+        squares = np.square(values).sum(axis=0)[..., None]
+        table = RegionTable.of(patch, count, np.moveaxis(values, 0, -1), squares)
+        self._sizes, self._moments = (
+            table.size[:, None],
+            np.c_[table.size, table.intensity, table.features],
         )
-        self._sizes = np.bincount(cells[0])[:, None]
-        self._fill = 2 * np.bincount(cells[0], fill[inside]) > self._sizes[:, 0]
-        means, (tails, heads) = self._histograms @ bins.centres() / self._sizes, patches.ends.T
-        widths = np.where(self._fill, 1e-6, self._sizes[:, 0] ** (1 / inside.ndim))
-        self._lengths = _PER_CONTRAST * np.linalg.norm(means[tails] - means[heads], axis=1)
-        self._lengths += _PER_PIXEL * (widths[tails] + widths[heads]) / 2
+        self._fill = 2 * RegionTable.of(patch, count, fill[..., None]).intensity[:, 0] > table.size
+        self._beside_fill = self._fill[patches.ends].any(axis=1)
+
+        def across(rows: Floats) -> Floats:
+            return np.abs(rows.take(patches.ends[:, 0], 0) - rows.take(patches.ends[:, 1], 0)).T
+
+        # Counted in faces, a slanted border is too long, and a cut would prefer the shape of a box.
+        normals = across(table.mean(table.position) * step) + 1e-9
+        slant = np.linalg.norm(normals, axis=0) / normals.sum(axis=0)
+        self._patches = replace(patches, weights=patches.weights * slant)
+
+        widths = table.size ** (1 / fill.ndim) * ~self._fill
+        lengths = _PER_PIXEL * widths[patches.ends].mean(axis=1)
+        lengths += _PER_CONTRAST * np.linalg.norm(across(self._means(bins.centres())), axis=0)
+        self._paths = Paths(count, patches.ends, lengths)
 
     def cut(self, seeds: Ints, numbers: Ints, names: Ints, weight: float, connected: bool) -> Ints:
         """Give each pixel one of the `names`. Pixel `seeds[i]` must get `names[numbers[i]]`."""
+        require_memory(
+            self._patches.count * (40.0 * len(names) + 200), f"A cut with {len(names)} labels"
+        )
+        if connected:
+            return self._cut_objects(seeds, numbers, names, weight)
+        by_bin = -weight * np.log(self._bins.densities(seeds, numbers, len(names)))
+        graph, labels = self._minimize(self._patches, self._means(by_bin), seeds, numbers)
+        return relabel(graph.patch, np.append(names[labels], 0))
+
+    def _cut_objects(self, seeds: Ints, numbers: Ints, names: Ints, weight: float) -> Ints:
         patches, seeded = self._patches, self._patches.patch[seeds]
-        _require_room(patches.count, len(names))
-        by_bin = self._bins.costs(seeds, numbers, len(names))
-        by_patch: Floats = np.zeros((patches.count, len(names)))
+        background = int(np.argmax(names == BACKGROUND)) if BACKGROUND in names else VOID
         # Unless it has seeds, constant fill is outside the image: no label spreads through it.
-        outside = self._fill & (connected and not self._fill[seeded].any())
-        usable = ~(outside[patches.ends[:, 0]] | outside[patches.ends[:, 1]])
-        if connected:
-            likeness = self._likeness(seeds, numbers, by_bin)
-            by_bin = 1 - likeness
-            by_patch = self._geodesic_costs(seeded, names[numbers], likeness, usable)
-        by_bin, by_patch = weight * by_bin, weight * by_patch
-        costs = self._histograms @ by_bin + self._sizes * by_patch
+        outside = self._fill & (background != VOID and not self._fill[seeded].any())
+        if outside.any():
+            patches = replace(patches, weights=patches.weights * ~self._beside_fill)
 
-        fixed = np.full(patches.count, FREE, np.int32)
+        densities = self._bins.densities(seeds, numbers, len(names), background)
+        likeness = self._means(densities / densities.sum(axis=1, keepdims=True))
+
+        def distance(number: int) -> Floats:
+            limit = _FURTHEST_BACKGROUND if number == background else _FURTHEST_OBJECT
+            return self._paths.distances(seeded[numbers == number], likeness, outside, limit)
+
+        nearness = 1 / (np.array(in_threads(distance, range(len(names)))) + 1e-9)
+        belief = likeness + (nearness / nearness.sum(axis=0)).T
+        graph, labels = self._minimize(patches, -weight * belief, seeds, numbers)
+        labels[: patches.count][outside] = VOID
+
+        values = self._values[:, graph.singles].T
+        moments = np.r_[self._moments, np.c_[np.ones(len(values)), values, (values**2).sum(axis=1)]]
+        rounds = _ROUNDS_OF_PATCHES if self._sizes.max() > 1 else _ROUNDS_OF_PIXELS
+        pixels = PixelLabels(patches.capacities, graph.patch, labels, seeds)
+        pixels.move_borders(self._values, local_statistics(moments, graph.ends, labels, rounds))
+        pixels.keep_attached(background)
+        found: Ints = relabel(pixels.labels, np.append(names, BACKGROUND), pixels.labels)
+        found *= self.inside.ravel()
+        return found
+
+    def _minimize(
+        self, patches: Superpixels, costs: Floats, seeds: Ints, numbers: Ints
+    ) -> tuple[Superpixels, Ints]:
+        """Return the graph that is cut, and its labels, given the `costs` of each patch's pixels.
+
+        A patch whose seeds disagree is opened into its pixels.
+        """
+        seeded, fixed = patches.patch[seeds], np.full(patches.count, FREE, np.int32)
         fixed[seeded] = numbers
-        found = Potts(costs, patches.ends[usable], patches.weights[usable]).minimize(fixed)
-        if connected:
-            found = _attached(np.where(outside, len(names), found), patches.ends, seeded, names)
-            found[found == len(names)] = 0  # fill that the mask cuts off from all seeds
+        disputed = np.zeros(patches.count, bool)
+        disputed[seeded[fixed[seeded] != numbers]] = True
+        graph = patches.opened(disputed)
+        fixed = np.r_[fixed, np.full(len(graph.singles), FREE, np.int32)]
+        fixed[graph.patch[seeds]] = numbers
+        costs = np.r_[costs * self._sizes, costs[patches.patch[graph.singles]]]
+        return graph, Potts(costs, graph.ends, graph.weights).minimize(fixed)
 
-        # Cut again, pixel by pixel, along the borders and wherever one patch has several labels.
-        doubtful = np.zeros(patches.count, bool)
-        doubtful[patches.ends[usable & np.not_equal(*found[patches.ends.T])]] = True
-        doubtful[seeded[fixed[seeded] != numbers]] = True
-        doubtful &= self._sizes[:, 0] > 1
-        pixels, ends, weights = patches.opened(doubtful)
-        _require_room(patches.count + len(pixels), len(names))
-        costs = np.r_[costs, by_bin[self._bins.index[pixels]] + by_patch[patches.patch[pixels]]]
-        seeded = np.where(doubtful[seeded], patches.count + np.searchsorted(pixels, seeds), seeded)
-        fixed = np.r_[found, np.full(len(pixels), FREE)]
-        fixed[seeded] = numbers
-        found = Potts(costs, ends, weights).minimize(fixed)
-        found = names[_attached(found, ends, seeded, names) if connected else found]
-        labels = relabel(patches.patch, np.append(found[: patches.count], 0))
-        labels[pixels] = found[patches.count :]
-        return labels
-
-    def _likeness(self, seeds: Ints, numbers: Ints, costs: Floats) -> Floats:
-        """Return for each bin and label a value from 0, unlike its seeds, to 1, most like them."""
-        places = np.transpose(np.unravel_index(seeds, self.inside.shape)) / self.inside.shape
-        spreads = [places[numbers == label].var(axis=0).sum() for label in range(costs.shape[1])]
-        # A label whose seeds are spread widely, as a background's are, is likelier anywhere.
-        posterior = softmax(np.log(np.sqrt(spreads) + _LEAST_SPREAD) / 2 - costs, axis=1)
-        # Unstretched, a correction on a look-alike would weaken the object everywhere else too.
-        seen = posterior[self._bins.index[seeds]]
-        return ((posterior - seen.min(axis=0)) / np.ptp(seen, axis=0).clip(_LEAST_RANGE)).clip(0, 1)
-
-    def _geodesic_costs(
-        self, seeded: Ints, labels: Ints, likeness: Floats, usable: Bools
-    ) -> Floats:
-        """Return each patch's distance from each label's seeds, against that from the nearest."""
-        count, (tails, heads) = self._patches.count, self._patches.ends[usable].T
-        change = np.zeros(len(tails))
-        for column in (self._histograms @ likeness / self._sizes).T:
-            np.maximum(change, np.abs(column[tails] - column[heads]), out=change)
-        paths = sparse.csr_array((change + self._lengths[usable], (tails, heads)), (count, count))
-        names = np.unique(labels)
-        sources = (np.unique(seeded[labels == name]) for name in names)
-        distances = np.transpose([dijkstra(paths, False, s, min_only=True) for s in sources])
-        distances = distances.clip(1e-9, np.where(names == BACKGROUND, _FURTHEST_BACKGROUND, 1e9))
-        return 1 - 1 / (distances * (1 / distances).sum(axis=1, keepdims=True))
-
-
-def _attached(labels: Ints, ends: Ints, seeded: Ints, names: Ints) -> Ints:
-    """Give each unseeded part of an object the label with which it shares the most arcs."""
-    while True:
-        alike = labels[ends[:, 0]] == labels[ends[:, 1]]
-        part, count = components(len(labels), ends[alike])
-        anchored = np.zeros(count, bool)
-        anchored[part[seeded]] = True
-        anchored[part[np.isin(labels, np.flatnonzero(names == BACKGROUND))]] = True
-        loose, held = np.r_[ends[~alike], ends[~alike, ::-1]].T
-        offers = anchored[part[held]] & ~anchored[part[loose]]
-        if not offers.any():
-            return labels
-        votes = np.zeros((count, int(labels.max()) + 1), np.int32)
-        np.add.at(votes, (part[loose[offers]], labels[held[offers]]), 1)
-        labels = np.where(votes.max(axis=1)[part] > 0, votes.argmax(axis=1)[part], labels)
-
-
-def _require_room(vertices: int, labels: int) -> None:
-    require_memory(vertices * (56.0 * labels + 200), f"A cut with {labels} labels")
+    def _means(self, by_bin: Floats) -> Floats:
+        """Average a table, with a row for each bin, over the pixels of each patch."""
+        return (self._histograms @ by_bin.astype(np.float32)) / self._sizes.astype(np.float32)

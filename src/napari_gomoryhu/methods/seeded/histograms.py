@@ -1,9 +1,9 @@
-"""Sort pixels of any number of channels into a few thousand bins, and learn costs over them."""
+"""Sort pixels of any number of channels into a few thousand bins, and count the seeds in them."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
+from scipy import ndimage, sparse
 
 from ...arrays import Bools, Floats, Ints
 
@@ -11,6 +11,8 @@ _BINS_PER_AXIS = {1: 64, 2: 32, 3: 16}
 # A few seeds show only part of an object: these shares of its pixels may look only roughly like
 # them, or not at all.
 _WIDE, _UNSEEN = 0.3, 0.01
+# Values look alike within this share of their range.
+_ALIKE = 1 / 16
 
 
 @dataclass(frozen=True)
@@ -44,13 +46,31 @@ class ValueBins:
         """Return each bin's position, from 0 to 1 along each axis of the table."""
         return np.indices(self.shape).reshape(len(self.shape), -1).T / self.shape[0]
 
-    def costs(self, pixels: Ints, labels: Ints, count: int) -> Floats:
-        """Return minus the log of each bin's frequency among the pixels of each label."""
-        table = np.bincount(labels * self.size + self.index[pixels], minlength=count * self.size)
-        seen = table.reshape(count, *self.shape).astype(float)
-        density = np.full((count, self.size), _UNSEEN / self.size)
+    def histograms(self, patch: Ints, count: int) -> sparse.csr_array:
+        """Count the pixels of each patch in each bin. Pixels of patch -1 are left out."""
+        cells = patch.astype(np.int64) * self.size + self.index
+        starts = np.r_[0, np.flatnonzero(cells[1:] != cells[:-1]) + 1]  # of runs, which are fewer
+        runs = np.diff(starts, append=len(cells)).astype(np.float32)
+        starts, runs = starts[patch[starts] >= 0], runs[patch[starts] >= 0]
+        return sparse.csr_array((runs, (patch[starts], self.index[starts])), (count, self.size))
+
+    def densities(self, seeds: Ints, labels: Ints, count: int, background: int = -1) -> Floats:
+        """Return each bin's smoothed frequency among the seeds of each label.
+
+        A seed of the `background` counts less the more it looks like an object. It corrects one
+        place, and must not weaken the object everywhere else.
+        """
+        table = np.bincount(labels * self.size + self.index[seeds], minlength=count * self.size)
+        seen = table.reshape(count, self.size).astype(float)
+        if background >= 0:
+            alike = self._blurred(seen, _ALIKE * self.shape[0]) + 1e-30
+            seen[background] *= (alike[background] / alike.sum(axis=0)) ** 2
+        density = np.full(seen.shape, _UNSEEN / self.size)
         for share, width in ((1 - _WIDE - _UNSEEN, 1.0), (_WIDE, self.shape[0] / 6)):
-            blurred = ndimage.gaussian_filter(seen, (0, *(width,) * len(self.shape)))
-            blurred = blurred.reshape(count, -1)
+            blurred = self._blurred(seen, width)
             density += share * blurred / blurred.sum(axis=1, keepdims=True)
-        return -np.log(density).T
+        return density.T
+
+    def _blurred(self, rows: Floats, width: float) -> Floats:
+        sigmas = 0, *(width,) * len(self.shape)
+        return ndimage.gaussian_filter(rows.reshape(-1, *self.shape), sigmas).reshape(rows.shape)
