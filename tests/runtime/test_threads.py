@@ -10,16 +10,23 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from napari_gomoryhu.runtime import threads
-from napari_gomoryhu.runtime.threads import fill_slabs, in_threads, over_slabs, slabs, thread_count
+from napari_gomoryhu.runtime.threads import (
+    at_most,
+    fill_slabs,
+    in_threads,
+    over_slabs,
+    slabs,
+    thread_count,
+)
 
 
 @pytest.fixture(autouse=True)
 def three_cores(monkeypatch):
     monkeypatch.setattr(loky, "cpu_count", lambda: 3)
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
-    thread_count.cache_clear(), threads._pool.cache_clear()
+    threads._cores.cache_clear(), threads._pool.cache_clear()
     yield
-    thread_count.cache_clear(), threads._pool.cache_clear()
+    threads._cores.cache_clear(), threads._pool.cache_clear()
 
 
 def meet():
@@ -44,6 +51,15 @@ def test_overlapping_slabs_give_a_filter_of_the_whole():
         image * 0, lambda rows: ndimage.maximum_filter(image[:, rows], 7), 1, reach=3
     )
     np.testing.assert_array_equal(found, ndimage.maximum_filter(image, 7))
+
+
+def test_a_limit_holds_within_its_block():
+    with at_most(1):
+        assert set(in_threads(lambda _: threading.get_ident(), range(99))) == {
+            threading.get_ident()
+        }
+    with at_most(8):
+        assert thread_count() == 3
 
 
 def test_every_core_works():

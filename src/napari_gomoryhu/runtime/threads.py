@@ -6,10 +6,10 @@ Numba's `parallel=True` would take several times as long to compile, and does no
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import suppress
-from contextvars import copy_context
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar, copy_context
 from functools import cache
 from itertools import pairwise
 from math import prod
@@ -33,16 +33,22 @@ _REACHES = 8
 np.empty(30 * 2**20, np.uint8)
 
 
-@cache
+_limit: ContextVar[int | None] = ContextVar("threads", default=None)
+
+
 def thread_count() -> int:
-    """Return the cores that this process may use, but at most `OMP_NUM_THREADS`.
+    """Return how many threads may work on one image."""
+    return min(_limit.get() or _cores(), _cores())
 
-    Dask, joblib, Snakemake and our own workers set that variable to a process's share of the cores.
-    """
-    from loky import cpu_count  # it heeds CPU affinity and the limits of containers
 
-    limit = os.environ.get("OMP_NUM_THREADS", "")
-    return min(cpu_count(), int(limit)) if limit.isdecimal() and int(limit) else cpu_count()
+@contextmanager
+def at_most(threads: int | None) -> Iterator[None]:
+    """Lower the number of threads for the calls within the block."""
+    token = _limit.set(threads)
+    try:
+        yield
+    finally:
+        _limit.reset(token)
 
 
 def slabs(shape: Sequence[int], thinnest: int = 1) -> list[slice]:
@@ -117,10 +123,22 @@ def in_threads(function: Callable[[Item], Value], items: Iterable[Item]) -> list
 
 
 @cache
+def _cores() -> int:
+    """Return the cores that this process may use, but at most `OMP_NUM_THREADS`.
+
+    Dask, joblib, Snakemake and our own workers set that variable to a process's share of the cores.
+    """
+    from loky import cpu_count  # it heeds CPU affinity and the limits of containers
+
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    return min(cpu_count(), int(limit)) if limit.isdecimal() and int(limit) else cpu_count()
+
+
+@cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(thread_count() - 1, "gomoryhu")
+    return ThreadPoolExecutor(_cores() - 1, "gomoryhu")
 
 
 if hasattr(os, "register_at_fork"):  # a child has none of its parent's threads
     os.register_at_fork(after_in_child=_pool.cache_clear)
-    os.register_at_fork(after_in_child=thread_count.cache_clear)
+    os.register_at_fork(after_in_child=_cores.cache_clear)

@@ -16,9 +16,9 @@ def test_the_result_is_the_same_on_any_number_of_cores(monkeypatch, preset, name
     mask = np.random.default_rng(0).random(image.shape) < 0.99
     whole = gh.segment(image, preset, mask=mask)
     monkeypatch.setattr(threads, "_SLAB_PIXELS", 2**11)
-    monkeypatch.setattr(threads, "thread_count", lambda: 1)
+    monkeypatch.setattr(threads, "_cores", lambda: 1)
     one = gh.segment(image, preset, mask=mask)
-    monkeypatch.setattr(threads, "thread_count", lambda: 3)
+    monkeypatch.setattr(threads, "_cores", lambda: 3)
     monkeypatch.setattr(threads, "_pool", functools.cache(threads._pool.__wrapped__))
     three = gh.segment(image, preset, mask=mask)
 

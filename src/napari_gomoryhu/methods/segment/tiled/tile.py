@@ -10,7 +10,6 @@ from ....cuts.gomory_hu.network import Network
 from ....cuts.gomory_hu.tile_trees import Fragment, Settled, settle
 from ....filters.fill import FILL_REACH
 from ....graphs.rag import Borders
-from ....graphs.union_find import first_members
 from ....hierarchy.table import RegionTable
 from ....scan import Frame
 from ..priors import CapacityFunction
@@ -79,12 +78,21 @@ def solve_tile(
     fragment, settled = settle(whole, recipe.threshold)
 
     vertex = np.ascontiguousarray(vertices.vertex[tuple(map(slice, tile.shape))])
-    present = vertices.table.size > 0
-    first = np.unravel_index(first_members(vertex.ravel(), count + 1)[:-1][present], tile.shape)
-    first_pixel = np.full(count, np.iinfo(np.int64).max)
-    first_pixel[present] = np.ravel_multi_index(first + corner, shape)
+    first_pixel = _first_pixels(vertex, count, corner, shape)
     solved = SolvedTile(first_pixel, vertices.table.moved(tile.origin), vertices.borders, settled)
     return vertex, solved, fragment
+
+
+def _first_pixels(vertex: Ints, count: int, corner: Ints, shape: Sequence[int]) -> Ints:
+    """Return where in the frame each vertex begins. One with no pixel in the tile comes last."""
+    flat, first = vertex.ravel(), np.full(count + 1, np.iinfo(np.int64).max)
+    starts = np.r_[0, 1 + np.flatnonzero(flat[1:] != flat[:-1])]
+    np.minimum.at(first, flat[starts], starts)
+    present = first < len(flat)
+    first[present] = np.ravel_multi_index(
+        np.unravel_index(first[present], vertex.shape) + corner, shape
+    )
+    return first[:-1]
 
 
 def _entries(fields: Fields, own: tuple[slice, ...]) -> list[Ints]:

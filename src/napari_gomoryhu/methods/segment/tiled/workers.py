@@ -13,13 +13,13 @@ import psutil
 from dask.delayed import Delayed
 
 from ....limits import available_memory
+from ....runtime.threads import at_most, thread_count
 
 Report: TypeAlias = Callable[[float, Any], None]
 """Called after each task with the fraction that is done, and with its value if it was a tile."""
 
 _BYTES_PER_WORKER = 2 * 10**9
 _ATTEMPTS = 3
-_ONE_THREAD = {"OMP_NUM_THREADS": "1", "NUMBA_NUM_THREADS": "1"}
 _KEPT_DYING = (
     "A worker process died again and again, most likely for lack of memory. "
     "Use fewer workers or smaller tiles."
@@ -27,14 +27,17 @@ _KEPT_DYING = (
 
 
 class Workers:
-    """A `dask.distributed` cluster if one is named or connected, or else local processes."""
+    """A `dask.distributed` cluster if one is named or connected, or else local processes.
+
+    A `count` is one of cores too. By default all cores work: where memory allows fewer processes,
+    each takes several threads.
+    """
 
     def __init__(self, count: int | None, address: str | None) -> None:
         if count is not None and count < 1:
             raise ValueError(f"The number of workers must be at least 1, not {count}.")
-        self._count = count or max(
-            min(loky.cpu_count(), available_memory() // _BYTES_PER_WORKER), 1
-        )
+        self._cores = count or thread_count()
+        self._count = count or int(np.clip(available_memory() // _BYTES_PER_WORKER, 1, self._cores))
         self._address, self._stack = address, ExitStack()
         self._client: Any = None
         self._pool: Any = None
@@ -54,6 +57,7 @@ class Workers:
                 self._client = sys.modules["distributed"].default_client()
             except ValueError:
                 self._client = None
+        self._stack.enter_context(at_most(self._cores))
         return self
 
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
@@ -110,9 +114,10 @@ class Workers:
         raise MemoryError(_KEPT_DYING)
 
     def _processes(self) -> Any:
+        share = {"OMP_NUM_THREADS": str(self._cores // self._count)}
         # Unlike the standard pool, loky needs no main guard in the user's script.
         self._pool = self._pool or loky.ProcessPoolExecutor(
-            self._count, initializer=_end_with, initargs=[os.getpid()], env=_ONE_THREAD
+            self._count, initializer=_end_with, initargs=[os.getpid()], env=share
         )
         return self._pool
 
