@@ -1,3 +1,4 @@
+import dask.array as da
 import numpy as np
 import pytest
 import skimage
@@ -13,7 +14,7 @@ def frame_of(image):
 
 
 def lazily_found(image):
-    return ~keeping_strays(without_fill(frame_of(image)).block()).inside()
+    return ~keeping_strays(without_fill(frame_of(da.from_array(image))).block()).inside()
 
 
 def found(image):
@@ -56,9 +57,10 @@ def test_the_zeros_between_walls_are_no_fill():
     assert not lazily_found(walls * np.random.default_rng(0).uniform(0.7, 0.8, walls.shape)).any()
 
 
+@pytest.mark.parametrize("find", [found, lazily_found])
 @pytest.mark.parametrize(("air", "border"), [(0, np.nan), (-1024, 0), (0, 0)])
 @pytest.mark.parametrize("blur", [0, 1])
-def test_air_is_found_within_a_second_fill_and_when_blurred(air, border, blur):
+def test_air_is_found_within_a_second_fill_and_when_blurred(find, air, border, blur):
     ball = np.linalg.norm(np.indices((72, 72, 72)) - 36, axis=0) < 31
     image = np.where(ball, np.random.default_rng(0).normal(100, 9, ball.shape), air)
     if blur and (air, border) != (0, 0):
@@ -66,5 +68,15 @@ def test_air_is_found_within_a_second_fill_and_when_blurred(air, border, blur):
     elif blur:
         image = ndimage.gaussian_filter(image, 1)
     padded = np.pad(image, 4, constant_values=border)
-    left = ~found(padded) & np.isfinite(padded)
+    left = ~find(padded) & np.isfinite(padded)
     assert ball.sum() <= left.sum() < 1.2 * ball.sum()
+
+
+@pytest.mark.parametrize(("air", "border"), [(0, np.nan), (-1024, 0)])
+def test_segment_leaves_out_both_fills_whole_and_in_tiles(air, border):
+    disc = np.hypot(*np.indices((160, 160)) - 80) < 40
+    image = np.where(disc, np.random.default_rng(0).normal(100, 9, disc.shape), air)
+    image = ndimage.rotate(image, 20, order=1, cval=border)
+    labels = gh.segment(image).labels()
+    assert disc.sum() <= np.count_nonzero(labels) < 1.1 * disc.sum()
+    assert_array_equal(gh.segment(image, tile=64, workers=1).labels(), labels)
