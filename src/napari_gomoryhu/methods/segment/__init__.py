@@ -1,34 +1,23 @@
 """Segmentation by an exact Gomory-Hu cut tree (Wu and Leahy, 1993)."""
 
-import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import scipy
-
-from ...arrays import Floats
-from ...cuts.gomory_hu.builder import build_tree
-from ...filters.fill import FILL_REACH, without_fill
-from ...graphs import grid
-from ...hierarchy.lookup import relabel
-from ...hierarchy.region_tree import Nodes
-from ...limits import fits_in_memory
 from ...progress import Progress, silent
-from ...scan import Frame, Scan
+from ...scan import Frame
 from ...segmentation import Partitions, Segmentation
 from ...settings.docstrings import documented
 from ...settings.segment import Preset, Settings
-from ..frames import as_scan, require_room, segment_frames
+from ..frames import as_scan, segment_frames
+from .capacities import capacity_graph as capacity_graph
+from .capacities import edge_strength as edge_strength
+from .capacities import face_capacities as face_capacities
+from .options import read_options
 from .priors import CapacityFunction
-from .recipe import Recipe, RecipeMaker, fit_recipe
-from .stages import arrange, gather_vertices, join_vertices, pixel_graph
-
-BYTES_PER_PIXEL = 100
-_BYTES_PER_KEPT_PIXEL = 12
-_MAPS = "boundary", "probability", "vertices"
+from .recipe import RecipeMaker, fit_recipe, without_preset_fill
+from .whole import fits_whole, solve_whole
 
 
 @documented(Settings)
@@ -105,7 +94,7 @@ def segment(
     """
     priors = {"boundary": boundary, "probability": probability}
     scan = as_scan(image, mask, spacing, channel_axis, channel, axes, **priors)
-    scan, chosen, model = _read(scan, preset, model, settings)
+    scan, chosen, model = read_options(scan, preset, model, settings)
     chosen.refuse_ignored()
     fit = partial(fit_recipe, settings=chosen, model=model)
 
@@ -114,15 +103,15 @@ def segment(
             scan,
             "segment",
             chosen,
-            lambda frame, say: solve(_without_fill(frame, chosen), say),
+            lambda frame, say: solve(without_preset_fill(frame, chosen), say),
             progress,
         )
         if chosen.k is not None:  # K suits one image, but its height carries over to others
             result.settings = result.settings.filled(height=result.height)
         return result
 
-    if tile is None and not scheduler and not scan.is_lazy and _fits(scan, chosen.slicewise):
-        return run(partial(_solve, fit, capacity))
+    if tile is None and not scheduler and not scan.is_lazy and fits_whole(scan, chosen.slicewise):
+        return run(partial(solve_whole, fit, capacity))
 
     from .tiled.solve import solve_in_tiles
     from .tiled.store import require_disk
@@ -131,158 +120,3 @@ def segment(
     require_disk(scan.shape, work_dir)
     with Workers(workers, scheduler) as pool:
         return run(partial(solve_in_tiles, fit, capacity, tile, work_dir, pool))
-
-
-@documented()
-def capacity_graph(
-    image: Any,
-    preset: Preset = "general",
-    *,
-    mask: Any = None,
-    spacing: Sequence[float] | None = None,
-    channel_axis: int | None = None,
-    channel: int | None = None,
-    axes: str | None = None,
-    **options: Any,
-) -> "scipy.sparse.csr_array":
-    """Return a preset's capacities between neighbouring pixels, for `cut_tree`.
-
-    Parameters
-    ----------
-    {image}
-    preset : str
-        As for `segment`.
-    {axes}
-    **options
-        The settings, priors, `model` and `capacity` of `segment`.
-
-    Returns
-    -------
-    sparse array
-        Symmetric, with the pixels in raster order.
-    """
-    scan = as_scan(image, mask, spacing, channel_axis, channel, axes)
-    return grid.to_sparse(face_capacities(scan, preset, **options))
-
-
-@documented()
-def edge_strength(
-    image: Any,
-    preset: Preset = "general",
-    *,
-    mask: Any = None,
-    spacing: Sequence[float] | None = None,
-    channel_axis: int | None = None,
-    channel: int | None = None,
-    axes: str | None = None,
-    **options: Any,
-) -> Floats:
-    """Return an image of what blocks the flow.
-
-    Parameters
-    ----------
-    {image}
-    preset : str
-        As for `segment`.
-    {axes}
-    **options
-        The settings, priors, `model` and `capacity` of `segment`.
-
-    Returns
-    -------
-    array of float32
-        Minus the log of each pixel's weakest capacity.
-    """
-    scan = as_scan(image, mask, spacing, channel_axis, channel, axes)
-    faces = face_capacities(scan, preset, **options)
-    return -np.log(faces.min(axis=0, where=faces > 0, initial=1.0)).astype(np.float32)
-
-
-def face_capacities(
-    scan: Scan,
-    preset: Preset = "general",
-    *,
-    model: RecipeMaker | None = None,
-    capacity: CapacityFunction | None = None,
-    **options: Any,
-) -> Floats:
-    """Return capacities of shape `(ndim, *shape)`, from each pixel to the next along each axis."""
-    scan, settings, model = _read(scan, preset, model, options)
-    faces = np.zeros((len(scan.shape), *scan.shape))
-    for window, frame in scan.frames(settings.slicewise):
-        require_room(frame, BYTES_PER_PIXEL)
-        frame = _without_fill(frame, settings)
-        own = pixel_graph(fit_recipe(frame, settings, model), frame.block(), capacity).capacities
-        for axis, face in zip(window.kept[::-1], own[::-1], strict=False):
-            faces[axis][window.slices] = window.laid(face)
-    return faces
-
-
-def _read(
-    scan: Scan, preset: str, model: RecipeMaker | None, options: dict[str, Any]
-) -> tuple[Scan, Settings, RecipeMaker | None]:
-    """Put the arrays among the options on the scan, and validate the rest as settings."""
-    if model is not None and preset not in ("general", "learned"):
-        raise ValueError(f"Give either a model or the {preset} preset, not both.")
-    names = [n for n in _MAPS if n in options and not isinstance(options[n], str)]
-    scan = Scan.of(scan, **{name: options.pop(name) for name in names})
-    settings = Settings.of(preset=preset if model is None else "learned", **options)
-    return scan, settings, model and model.adapted_to(scan, settings.slicewise)
-
-
-def _without_fill(frame: Frame, settings: Settings) -> Frame:
-    return without_fill(frame, around_objects=settings.preset == "mri")
-
-
-def _fits(scan: Scan, slicewise: bool) -> bool:
-    """Tell whether there is room to solve one frame whole, and to keep the nodes of the others."""
-    _, frame = next(scan.frames(slicewise))
-    own, others = math.prod(frame.shape), math.prod(scan.shape) - math.prod(frame.shape)
-    return fits_in_memory(own * BYTES_PER_PIXEL + others * _BYTES_PER_KEPT_PIXEL)
-
-
-def _solve(
-    fit: Callable[[Frame], Recipe],
-    capacity: CapacityFunction | None,
-    frame: Frame,
-    progress: Progress,
-) -> Partitions:
-    progress("Estimating settings", 0.0)
-    require_room(frame, BYTES_PER_PIXEL)
-    recipe = fit(frame)
-    box = _occupied(frame, recipe.halo)
-    # Filters run far quicker along memory, and NIfTI volumes come in the opposite order.
-    block = frame.block(box, np.ascontiguousarray)
-    progress("Finding edges", 0.1)
-    fields = pixel_graph(recipe, block, capacity)
-    join_vertices(recipe, block, fields)
-    progress("Condensing the graph", 0.4)
-    vertices = gather_vertices(recipe, block, fields)
-    del fields
-
-    progress("Building the cut tree", 0.6)
-    table, borders = vertices.table, vertices.borders
-    threshold = recipe.threshold
-    tree = build_tree(len(table.size), borders.ends, borders.capacity, threshold)
-    if len(table.size) > tree.node_count:
-        table = table.merged(tree.node, tree.node_count)
-        borders = borders.merged(tree.node, tree.node_count)
-        relabel(vertices.vertex, np.append(tree.node, -1), out=vertices.vertex)
-
-    progress("Ordering the cuts", 0.9)
-    node = vertices.vertex
-    if block.shape != frame.shape:
-        node, table = np.full(frame.shape, -1, np.int32), table.moved(block.origin)
-        node[box] = vertices.vertex
-    return arrange(recipe, Nodes(table, borders, tree.arcs, tree.flows, block.step), node)
-
-
-def _occupied(frame: Frame, halo: Sequence[int]) -> tuple[slice, ...]:
-    """Return the box around the mask, with the halo that keeps the fields within it the same."""
-    if "mask" not in frame.maps:
-        return ()
-    mask, box = frame.maps["mask"], []
-    for axis, reach in enumerate(np.add(halo, 1 + FILL_REACH).tolist()):
-        used = mask.any(axis=tuple(np.delete(np.arange(mask.ndim), axis)))
-        box.append(slice(max(used.argmax() - reach, 0), len(used) - used[::-1].argmax() + reach))
-    return tuple(box)

@@ -1,10 +1,13 @@
 """What a preset of `segment` provides."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from pkgutil import resolve_name
 from typing import Protocol
 
 from ...arrays import Bools, Floats
+from ...filters.fill import without_fill
 from ...hierarchy.partitions import Ranking
 from ...hierarchy.region_tree import Nodes
 from ...scan import Frame, Scan
@@ -87,13 +90,24 @@ class RecipeMaker(Protocol):
     def recipe(self, frame: Frame, settings: Settings) -> Recipe: ...
 
 
+def without_preset_fill(frame: Frame, settings: Settings) -> Frame:
+    """Leave out constant fill. A preset's class may say that it has `fill_around_objects`."""
+    preset = None if settings.preset == "learned" else _preset_class(settings.preset)
+    return without_fill(frame, getattr(preset, "fill_around_objects", settings.preset == "mri"))
+
+
 def fit_recipe(frame: Frame, settings: Settings, model: RecipeMaker | None = None) -> Recipe:
-    """Fit the model, or else the preset: class `Nuclei` in `presets/nuclei`, and so on."""
-    name = settings.preset
+    """Fit the model, or else the preset."""
     if model is not None:
         return model.recipe(frame, settings)
-    if name == "learned":
+    if settings.preset == "learned":
         raise ValueError(
             "The learned preset needs its model: pass model=, or --model, or use the Learn widget."
         )
-    return resolve_name(f"{__package__}.presets.{name}:{name.title()}")(frame, settings)
+    return _preset_class(settings.preset)(frame, settings)
+
+
+@cache
+def _preset_class(name: str) -> Callable[[Frame, Settings], Recipe]:
+    """Return class `Nuclei` in `presets/nuclei`, and so on."""
+    return resolve_name(f"{__package__}.presets.{name}:{name.title()}")
