@@ -54,7 +54,7 @@ def join_vertices(recipe: Recipe, block: Frame, fields: Fields) -> None:
     if "vertices" in block.maps:
         grid.join_regions(fields.capacities, block.maps["vertices"])
     elif recipe.settings.vertices == "basins" and fields.relief is not None:
-        grid.join_basins(fields.capacities, fields.relief, fields.nuclear)
+        grid.join_basins(fields.capacities, fields.relief, fields.zone)
 
 
 def gather_vertices(recipe: Recipe, block: Frame, fields: Fields) -> Vertices:

@@ -44,6 +44,7 @@ _DISTINCT = 0.35
 
 
 class Mri:
+    fill_around_objects = True  # a stripped brain may be small, or in pieces
     notes: tuple[str, ...] = ()
 
     def __init__(self, frame: Frame, settings: Settings) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ....arrays import Ints
+from ....arrays import Ints, widened
 from ....cuts.gomory_hu.network import Network
 from ....cuts.gomory_hu.tile_trees import Fragment, Settled, settle
 from ....filters.fill import FILL_REACH
@@ -34,10 +34,7 @@ class SolvedTile:
 
 def with_halo(window: Sequence[slice], recipe: Recipe, shape: Sequence[int]) -> tuple[slice, ...]:
     """Return the window to read so that a tile's fields are those of the whole frame."""
-    return tuple(
-        slice(max(span.start - halo - _MARGIN, 0), min(span.stop + halo + _MARGIN, length))
-        for span, halo, length in zip(window, recipe.halo, shape, strict=True)
-    )
+    return widened(window, [halo + _MARGIN for halo in recipe.halo], shape)
 
 
 def solve_tile(
