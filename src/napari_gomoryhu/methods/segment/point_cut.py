@@ -16,7 +16,7 @@ from ...progress import Progress, silent
 from ...scan import Scan
 from ...segmentation import Segmentation
 from ...settings.docstrings import documented
-from . import face_capacities
+from .capacities import face_capacities
 from .stages import CapacityFunction
 
 _BYTES_PER_PIXEL_AND_AXIS = 150
