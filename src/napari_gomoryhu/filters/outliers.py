@@ -1,27 +1,36 @@
-"""Keep a bright minority, such as debris or vessels, from setting an image's scale."""
+"""Keep a bright minority, such as debris, vessels or hot pixels, from setting an image's scale."""
 
 from dataclasses import replace
 
 import numpy as np
 
+from ..arrays import Array, Bools
 from ..scan import Frame
 
-# A minority is at most this share of the pixels, and beyond so many times the range of the rest.
-_SHARE, _FAR = 0.03, 2.5
+MINORITY = 0.02
+"""A minority is at most this share of the pixels."""
+
+# It lies this many times the range of the others above them.
+_FENCE = 0.4
+# A smaller share lies in the tail that `Levels` leaves out anyway.
+_HARMLESS = 0.001
+
+
+def bright_minority(grey: Array) -> Bools:
+    """Mark the few values that lie far above all the others."""
+    low, high = np.quantile(grey.astype(float), [MINORITY, 1 - MINORITY])
+    return (grey > high + _FENCE * (high - low)) & (high > low)
 
 
 def without_bright_minority(sample: Frame) -> Frame:
-    """Mask the few pixels of a sample that are far brighter than the rest.
-
-    If the rest is only noise, those few are what the image shows, and they stay.
-    """
+    """Mask the bright minority of a sample, unless the rest is only noise."""
     inside = sample.inside()
     grey = np.where(inside[..., None], sample.pixels, 0).sum(axis=-1, dtype=float)
-    if not inside.any():
+    if not inside.any() or (bright := bright_minority(grey[inside])).mean() < _HARMLESS:
         return sample
-    low, high = np.quantile(grey[inside], [_SHARE, 1 - _SHARE])
-    rest = inside & (grey <= low + _FAR * (high - low))
-    steps = np.diff(np.minimum(grey, high))[rest[..., 1:] & rest[..., :-1]]
+    rest = inside.copy()
+    rest[inside] = ~bright
+    steps = np.diff(grey)[rest[..., 1:] & rest[..., :-1]]
     # Neighbours in white noise differ by twice its variance.
-    shows_more = len(steps) and np.square(steps).mean() < np.minimum(grey[rest], high).var()
+    shows_more = len(steps) and np.square(steps).mean() < grey[rest].var()
     return replace(sample, maps={"mask": rest}) if shows_more else sample

@@ -9,6 +9,7 @@ import numpy as np
 from ...arrays import Array, Bools, Floats, Ints
 from ...cuts.alpha_expansion import FREE, Potts
 from ...filters.fill import find_fill
+from ...filters.outliers import bright_minority
 from ...filters.rounding import brief
 from ...filters.sampling import Levels
 from ...graphs.arcs import inner_arcs
@@ -17,7 +18,7 @@ from ...scan import Frame, Scan, stepped_axes
 from ...settings.classify import ClassifySettings
 from ...settings.docstrings import documented
 from ..frames import as_scan, require_room
-from .class_model import bright_minority, fit_classes, shows_classes
+from .class_model import fit_classes, shows_classes
 from .diffusion import clipped_at_floor, denoise, flatness, likeness, noise_level
 from .result import Classification
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...arrays import Array, Bools, Floats
+from ...filters.outliers import MINORITY
 from ...settings.classify import ClassifySettings
 from .bias_field import BiasModel, symmetric_sample
 from .lcg import class_densities
@@ -21,8 +22,6 @@ _EM_ROUNDS = 8
 _FINAL_ROUNDS = 30
 _LEAST_DENSITY = 1e-30
 _KNOWN_SHARE = 0.3
-# A bright minority is at most this share of the pixels, and lies this many ranges above the others.
-_MINORITY, _FENCE = 0.02, 0.4
 # In nats per pixel. A class that explains less than this only refines the shape of another.
 _WORTH_A_CLASS = 0.002
 
@@ -107,15 +106,9 @@ def fit_classes(
     return costs, ClassModel(gain, mixture.means[order, 0], levels, histogram, densities[order])
 
 
-def bright_minority(grey: Array) -> Bools:
-    """Mark the few values that lie far above all the others, such as vessels or hot pixels."""
-    low, high = np.quantile(grey.astype(float), [_MINORITY, 1 - _MINORITY])
-    return (grey > high + _FENCE * (high - low)) & (high > low)
-
-
 def shows_classes(grey: Array, classes: int) -> bool:
     """Tell whether so many classes explain the values clearly better than one fewer."""
-    low, high = np.quantile(grey.astype(float), [_MINORITY, 1])
+    low, high = np.quantile(grey.astype(float), [MINORITY, 1])
     points, mass = _summary(((grey[:, None] - low) / (high - low)).clip(-1), np.ones(len(grey)))
     fewer, asked = (
         best_mixture(points, mass, mass > 0, count, True).log_likelihood(points, mass)
