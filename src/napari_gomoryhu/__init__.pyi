@@ -34,9 +34,9 @@ from .methods.ncut import normalized_cut as normalized_cut
 from .methods.proofread import proofread as proofread
 from .methods.seeded import SeededCut as SeededCut
 from .methods.seeded import seeded_cut as seeded_cut
-from .methods.segment import capacity_graph as capacity_graph
-from .methods.segment import edge_strength as edge_strength
 from .methods.segment import segment as segment
+from .methods.segment.capacities import capacity_graph as capacity_graph
+from .methods.segment.capacities import edge_strength as edge_strength
 from .methods.segment.point_cut import PointCut as PointCut
 from .methods.segment.point_cut import point_cut as point_cut
 from .methods.segment.presets.suggest import suggest_preset as suggest_preset
