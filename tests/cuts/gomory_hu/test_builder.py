@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import napari_gomoryhu as gh
-from napari_gomoryhu.cuts.gomory_hu import builder, condensation, local_cuts, rounds
+from napari_gomoryhu.cuts import solver
+from napari_gomoryhu.cuts.gomory_hu import builder, condensation, rounds
 
 seeds = st.integers(0, 2**32)
 
@@ -26,7 +27,8 @@ def _every_step_even_on_tiny_graphs():
         patch.setattr(condensation, "_TOO_FEW_TO_COARSEN", 0)
         patch.setattr(condensation, "_WORTHWHILE_NUMBER", 0)
         patch.setattr(condensation, "_ONE_LEVEL", 0.7)
-        patch.setattr(local_cuts, "_LARGE_WINDOW", 12)
+        patch.setattr(solver, "_MOST_ARCS", 3)
+        patch.setattr(solver, "_STAKE_SPACING", 7)
         yield
 
 
@@ -51,7 +53,7 @@ def test_grids_match_exact_arithmetic(weights, shape, factor):
 
 @pytest.mark.parametrize("weights", ["equal", "small integers", "uniform", "three decades"])
 @pytest.mark.parametrize("shape", [(26, 26), (3, 230), None])
-def test_graphs_that_need_several_waves_and_large_windows_match_igraph(weights, shape):
+def test_larger_graphs_match_igraph(weights, shape):
     rng = np.random.default_rng(2)
     matrix = grid_graph(rng, shape, weights) if shape else random_graph(rng, 600, 1800, weights)
     half = sparse.triu(matrix, 1).tocoo()
@@ -66,7 +68,6 @@ def test_cuts_put_off_to_later_rounds_give_the_same_tree(monkeypatch):
     matrix = grid_graph(np.random.default_rng(3), (4, 400), "uniform")
     expected = gh.cut_tree(matrix)
     monkeypatch.setattr(rounds, "_COVERINGS", 0)
-    monkeypatch.setattr(rounds, "_LEAST_WAVE", 7)
     tree = gh.cut_tree(matrix)
     np.testing.assert_allclose(tree.flows, expected.flows, rtol=1e-12)
     np.testing.assert_array_equal(tree.partition(flow=1.5), expected.partition(flow=1.5))
@@ -78,10 +79,28 @@ def test_complete_graph_on_four_vertices_gives_a_star():
     assert np.bincount(tree.arcs.ravel()).max() == 3
 
 
-def test_a_dense_graph_fits_the_buffers():
-    weights = np.random.default_rng(4).uniform(0.9, 1, (260, 260))
+def test_in_a_dense_graph_every_cut_is_around_one_vertex():
+    weights = np.random.default_rng(4).uniform(0.1, 1, (120, 120))
     matrix = np.triu(weights, 1) + np.triu(weights, 1).T
     np.testing.assert_allclose(gh.cut_tree(matrix).flows, np.sort(matrix.sum(axis=0))[:-1])
+
+
+def test_a_chain_of_ever_lighter_beads_is_halved_and_not_peeled(monkeypatch):
+    beads, sizes = 256, []
+    bead = np.arange(4 * beads) // 4
+    within = (bead[:, None] == bead) * (2 - bead / beads)
+    between = (bead[:, None] + 1 == bead) * (1 + bead / beads) / 100
+    monkeypatch.setattr(builder, "_FEW_ARCS", np.inf)
+    monkeypatch.setattr(
+        builder,
+        "cut_round",
+        lambda network, *rest, **named: (
+            sizes.append(network.count) or rounds.cut_round(network, *rest, **named)
+        ),
+    )
+    tree = gh.cut_tree(within + between + between.T)
+    np.testing.assert_allclose(tree.flows[: beads - 1], 0.16 * (1 + np.arange(1, beads) / beads))
+    assert sum(sizes) < 40 * len(bead)
 
 
 def test_a_long_cycle_has_flow_two_everywhere():

@@ -15,6 +15,7 @@ from .validation import read_graph
 
 # With more arcs than this, the cuts lighter than this quantile of the capacities come first.
 _FEW_ARCS, _LIGHT_SHARE = 1000, 0.7
+_MEDIAN_EVERY = 3
 
 
 def cut_tree(graph: Any, threshold: float = np.inf) -> CutTree:
@@ -62,7 +63,7 @@ def build_forest(network: Network, threshold: float) -> Forest:
         start = _cuts_between_hosts(*coarse, threshold)
     elif (light := _light_capacity(network)) < threshold:
         # Light cuts come cheaply, as the heavier arcs condense. Left for later, the specks and
-        # regions behind them would force every window nearby to grow.
+        # regions behind them would each take a round.
         start = build_forest(network, light), np.arange(network.count, dtype=np.int32)
     else:
         start = cut_round(network, threshold)
@@ -107,7 +108,8 @@ def _finish(pieces: Network, first: Contraction, threshold: float) -> Forest:
     splits = [first]
     while pieces.count:
         pieces, place = condense(pieces, threshold)
-        forest, same = cut_round(pieces, threshold)
+        # Where degrees fall steadily along a chain, the highest root would only peel off its end.
+        forest, same = cut_round(pieces, threshold, median=len(splits) % _MEDIAN_EVERY == 0)
         terminals = np.count_nonzero(pieces.terminal)
         pieces, step = split(pieces, forest, same)
         if not len(forest.arcs) and np.count_nonzero(pieces.terminal) == terminals:

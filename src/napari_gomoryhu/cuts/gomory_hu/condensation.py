@@ -49,7 +49,7 @@ def coarsen(network: Network) -> tuple[Network, Ints, Ints] | None:
     """
     place = hosts = np.arange(network.count, dtype=np.int32)
     while network.count > _ONE_LEVEL * len(place) and len(network.ends) > _TOO_FEW_TO_COARSEN:
-        _, heaviest, dominated = network.degrees
+        *_, heaviest, dominated = network.degrees
         guests = np.flatnonzero(dominated & network.terminal & network.terminal[heaviest])
         host, receives = np.arange(network.count, dtype=np.int32), np.zeros(network.count, bool)
         if not _worthwhile(_form_stars(guests, heaviest, receives, host), network):

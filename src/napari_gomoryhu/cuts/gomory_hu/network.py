@@ -39,25 +39,22 @@ class Forest(NamedTuple):
 
 
 class Degrees(NamedTuple):
-    """For each vertex: the sum of its capacities, and its heaviest neighbour or -1.
+    """For each vertex: the sum and the least of its capacities, and its heaviest neighbour or -1.
 
     A vertex is `dominated` if one arc carries at least half of its degree. Moving it to that
     neighbour's side never makes a cut dearer (Padberg and Rinaldi, 1990).
     """
 
     total: Floats
+    lightest: Floats
     heaviest: Ints
     dominated: Bools
 
 
 class Adjacency(NamedTuple):
-    """Rows of neighbours. Those in `start[v]:middle[v]` have more arcs than `v` does.
-
-    Scanning only that part of each row lists an induced subgraph without ever scanning a hub.
-    """
+    """The arcs of vertex `v` are those in `start[v]:start[v + 1]`."""
 
     start: Ints
-    middle: Ints
     neighbour: Ints
     capacity: Floats
 
@@ -87,17 +84,16 @@ class Network:
     @cached_property
     def degrees(self) -> Degrees:
         degree, peak = np.zeros((2, self.count))
-        heaviest = np.full(self.count, -1, np.int32)
-        _weigh_vertices(self.ends, self.capacity, degree, peak, heaviest)
-        return Degrees(degree, heaviest, (2 * peak >= degree) & (heaviest >= 0))
+        lightest, heaviest = np.full(self.count, np.inf), np.full(self.count, -1, np.int32)
+        _weigh_vertices(self.ends, self.capacity, degree, lightest, peak, heaviest)
+        return Degrees(degree, lightest, heaviest, (2 * peak >= degree) & (heaviest >= 0))
 
+    @cached_property
     def adjacency(self) -> Adjacency:
         start = np.zeros(self.count + 1, np.int64)
         np.cumsum(np.bincount(self.ends.ravel(), minlength=self.count), out=start[1:])
-        rows = Adjacency(
-            start, start[:-1].copy(), np.empty(self.ends.size, np.int32), np.empty(self.ends.size)
-        )
-        _fill_rows(self.ends, self.capacity, start[1:].copy(), rows)
+        rows = Adjacency(start, np.empty(self.ends.size, np.int32), np.empty(self.ends.size))
+        _fill_rows(self.ends, self.capacity, start.copy(), rows)
         return rows
 
     def merged(self, group: Ints, count: int) -> "Network":
@@ -109,24 +105,21 @@ class Network:
 
 @kernel
 def _weigh_vertices(
-    ends: Ints, capacity: Floats, degree: Floats, peak: Floats, heaviest: Ints
+    ends: Ints, capacity: Floats, degree: Floats, lightest: Floats, peak: Floats, heaviest: Ints
 ) -> None:
     for arc in range(len(ends)):
         for end in range(2):
             vertex = ends[arc, end]
             degree[vertex] += capacity[arc]
+            lightest[vertex] = min(lightest[vertex], capacity[arc])
             if capacity[arc] > peak[vertex]:
                 peak[vertex], heaviest[vertex] = capacity[arc], ends[arc, 1 - end]
 
 
 @kernel
-def _fill_rows(ends: Ints, capacity: Floats, back: Ints, rows: Adjacency) -> None:
-    start, middle, neighbour, weight = rows
+def _fill_rows(ends: Ints, capacity: Floats, free: Ints, rows: Adjacency) -> None:
     for arc in range(len(ends)):
-        few, many = ends[arc, 0], ends[arc, 1]
-        if start[few + 1] - start[few] > start[many + 1] - start[many]:
-            few, many = many, few
-        neighbour[middle[few]], weight[middle[few]] = many, capacity[arc]
-        middle[few] += 1
-        back[many] -= 1
-        neighbour[back[many]], weight[back[many]] = few, capacity[arc]
+        for end in range(2):
+            at = free[ends[arc, end]]
+            rows.neighbour[at], rows.capacity[at] = ends[arc, 1 - end], capacity[arc]
+            free[ends[arc, end]] = at + 1

@@ -1,133 +1,131 @@
-"""One round of cuts: every terminal at once against a partner of higher rank."""
+"""One round of cuts: in every piece of a network, each terminal against the piece's root.
+
+A terminal whose flow to the root is at least a source's degree is an *ally* of the root: some
+minimum cut keeps the two together, so flow that reaches an ally has arrived. Sources come in
+falling order of degree, so the allies only ever grow, and most flows end within a few steps.
+"""
+
+from bisect import bisect_left
+from collections import defaultdict
+from operator import neg
 
 import numpy as np
 
-from ...arrays import Bools, Floats, Ints, stable_order
+from ...arrays import Floats, Ints, stable_order
 from ...graphs.union_find import components
 from ...runtime.kernels import kernel
-from .local_cuts import BATCH, Allies, LocalCuts, Windows
+from ..solver import Drainage
 from .network import Forest, Network
-from .pairing import Pairing
-from .uncrossing import Cuts, uncross
+from .sides import Sides
 
-# Sources are taken in waves, so that later ones find allies among the earlier. The windows of a
-# wave add up to about so many times the network: a thinner wave would leave the cache.
-_WAVE_WORK, _LEAST_WAVE = 2, 300
-# A round ends once its cuts' sides cover the network so many times, or the large ones cover it
-# once. By then they divide it well, so the remaining cuts are cheaper in the next round.
-_COVERINGS, _LARGE_SIDE = 4, 64
+# Sides may nest, so a round ends once the search for them has covered the network so many times.
+_COVERINGS = 8
+# A degree and the flow that fills it are summed differently, and may differ in these bits.
+_LAST_BITS = 0x3F
+# Those bits could hide that an arc below this share of the degree was not filled.
+_SLIGHT_ARC = 2.0**-12
 
 
-def cut_round(network: Network, threshold: float) -> tuple[Forest, Ints]:
-    """Find many minimum cuts, in all the connected pieces of a network at once.
+def cut_round(network: Network, threshold: float, median: bool = False) -> tuple[Forest, Ints]:
+    """Find many minimum cuts, in all the connected pieces of a network.
 
     Returns them as an unfinished forest, and for each vertex the one that it is merged into
-    because the flow between them reaches `threshold`.
+    because the flow between them reaches `threshold`. The root of a piece is its terminal of
+    highest degree, or else of `median` degree.
     """
     piece, pieces = components(network.count, network.ends)
-    sources, rank = _rank(network, piece, pieces)
-    highest_degree = np.maximum.accumulate(network.degrees.total.take(sources)[::-1])[::-1]
-    search, done = _Round(network, rank, threshold), 0
-    while done < len(sources) and not search.enough:
-        share = min(_WAVE_WORK * network.count / max(search.work, 1), 1)
-        wave = sources[done : done + max(int(share * done), _LEAST_WAVE, 2 * pieces)]
-        level = min(highest_degree[done], threshold)
-        # In vertex order a wave stays in cache, but the first few cuts must be spread evenly.
-        search.cut_wave(np.sort(wave) if done + len(wave) > _LEAST_WAVE else wave, level)
-        done += len(wave)
-    sources = sources.take(stable_order(piece.take(sources)))  # a piece at a time stays in cache
-    return uncross(sources, search.cuts, piece, pieces, threshold)
+    degree = network.degrees.total
+    rounded_down = (degree.view(np.int64) & ~_LAST_BITS).view(float)
+    roots, sources = _rank(network, rounded_down, piece, pieces, median)
+    sides = Sides(network, piece, pieces)
+
+    arrives, stranded = _two_steps(network, roots)
+    unproven = ((arrives < threshold) & (stranded > 0)).take(sources)
+    drained, sources = sources[~unproven], sources[unproven]
+    if len(sources):
+        levels = np.minimum(rounded_down.take(sources), threshold)
+        # A source with a slight arc is offered more than it can send, so that its side is read.
+        slight = network.degrees.lightest.take(sources) < _SLIGHT_ARC * levels
+        amounts = np.where(slight & (levels < threshold), 2 * levels, levels)
+        drainage = Drainage(network.count, network.ends, network.capacity, roots)
+        solved = _cut_in_turn(drainage, sides, sources, levels, amounts, threshold)
+        drained = np.concatenate([drained[sides.node.take(drained) < pieces], solved])
+
+    merged, singles = (drained[(degree.take(drained) >= threshold) == way] for way in (True, False))
+    same, root_of = np.arange(network.count, dtype=np.int32), np.empty(pieces, np.int32)
+    root_of[piece.take(roots)] = roots
+    same[merged] = root_of.take(piece.take(merged))
+    return sides.forest(singles, degree.take(singles)), same
 
 
-def _rank(network: Network, piece: Ints, pieces: int) -> tuple[Ints, Ints]:
-    """Rank terminals by degree. Returns all but the first of each piece, highest first, and ranks.
+def _rank(
+    network: Network, degree: Floats, piece: Ints, pieces: int, median: bool
+) -> tuple[Ints, Ints]:
+    """Return the roots, and the terminals that rank below them: piece by piece, highest first.
 
     Ties are scattered: in raster order, a plateau would be cut one thin slice at a time.
     """
-    terminals = np.flatnonzero(network.terminal)
-    key = network.degrees.total.take(terminals).view(np.int64) & ~0xFFFF
-    order = terminals.take((key | (terminals * 40503 & 0xFFFF)).argsort()).astype(np.int32)
-    rank, top = np.full(network.count, -1, np.int32), np.full(pieces, -1, np.int32)
-    rank[order] = np.arange(len(order), dtype=np.int32)
-    np.maximum.at(top, piece, rank)
-    return order[top.take(piece.take(order)) != np.arange(len(order))][::-1].copy(), rank
+    order = np.flatnonzero(network.terminal)
+    order = order.take(stable_order(order * 40503 & 0xFFFF))
+    order = order.take((-degree.take(order)).argsort(kind="stable"))
+    order = order.take(stable_order(piece.take(order)))
+    owner = piece.take(order)
+    terminals = np.bincount(owner, minlength=pieces)
+    root_at = np.cumsum(terminals) - (terminals // 2 + 1 if median else terminals)
+    below_root = np.arange(len(order)) - root_at.take(owner)
+    return order[below_root == 0], order[below_root > 0]
 
 
-class _Round:
-    """Collects the `cuts` of a round. `work` counts the members of all windows so far."""
+def _two_steps(network: Network, roots: Ints) -> tuple[Floats, Floats]:
+    """Return how much of each vertex's degree reaches its root within two arcs, and how much not.
 
-    def __init__(self, network: Network, rank: Ints, threshold: float) -> None:
-        self._count = count = network.count
-        start, stop = np.zeros((2, count), np.int64)
-        member = np.empty((_COVERINGS + 1) * count + BATCH, np.int32)
-        self.cuts = Cuts(np.empty(count, np.int32), np.zeros(count), start, stop, member)
-        rows = network.adjacency()
-        self._pairing, self._local = Pairing(rows, rank), LocalCuts(rows)
-        self._link, self._threshold = np.empty(count, np.int32), threshold
-        self.work = self._in_sides = self._in_large_sides = 0
-
-    @property
-    def enough(self) -> bool:
-        count = self._count
-        return self._in_sides > _COVERINGS * count or self._in_large_sides > count + BATCH
-
-    def cut_wave(self, sources: Ints, level: float) -> None:
-        """Cut each source from its partner. Flows of at least `level` make allies."""
-        allies = Allies(self.cuts.flow, self._link, float(level))
-        while len(sources) and not self.enough:
-            paths = self._pairing.paths(sources)
-            partners = paths.member.take(paths.start[:-1])
-            self.cuts.partner[paths.source] = self._link[paths.source] = partners
-            sources, queues = sources[len(partners) :], [paths]
-            # Depth first, so that one large window is finished before the next grows.
-            while queues and not self.enough:
-                queue = queues.pop()
-                windows, weight, closed = self._local.cut(queue, allies)
-                waiting = queue.part(len(weight), len(queue.source))
-                still_open = self._record(windows, weight, closed)
-                queues += [rest for rest in (waiting, still_open) if len(rest.source)]
-
-    def _record(self, windows: Windows, weight: Floats, closed: Bools) -> Windows:
-        """Note the flows that are settled, and return the windows that must grow."""
-        count, size = len(weight), int(windows.start[-1])
-        still_open = Windows.empty(count, size)
-        stored, left = _sort_out(
-            windows, weight, closed, self._threshold, self.cuts, self._in_sides, still_open
-        )
-        if stored - self._in_sides > _LARGE_SIDE * count:
-            self._in_large_sides += stored - self._in_sides
-        self.work, self._in_sides = self.work + size, stored
-        return still_open.part(0, left)
+    Such paths share no arc, so their capacities add up (Padberg and Rinaldi, 1990). In the small
+    pieces of an image that settles most sources, at a fraction of the cost of calling the solver.
+    """
+    is_root, one_step, arrives, stranded = np.zeros((4, network.count))
+    is_root[roots] = np.inf
+    _step(network.ends, network.capacity, is_root, one_step, stranded)
+    stranded.fill(0)
+    _step(network.ends, network.capacity, is_root + one_step, arrives, stranded)
+    return arrives, stranded
 
 
 @kernel
-def _sort_out(
-    windows: Windows,
-    weight: Floats,
-    closed: Bools,
+def _step(ends: Ints, capacity: Floats, onward: Floats, arrives: Floats, stranded: Floats) -> None:
+    for arc in range(len(ends)):
+        for end in range(2):
+            passed = min(capacity[arc], onward[ends[arc, 1 - end]])
+            arrives[ends[arc, end]] += passed
+            stranded[ends[arc, end]] += capacity[arc] - passed
+
+
+def _cut_in_turn(
+    drainage: Drainage,
+    sides: Sides,
+    sources: Ints,
+    levels: Floats,
+    amounts: Floats,
     threshold: float,
-    cuts: Cuts,
-    stored: int,
-    still_open: Windows,
-) -> tuple[int, int]:
-    """Take each window as a merge, a cut or still open. Returns `stored` and how many are open."""
-    left, queued = 0, 0
-    for window, source in enumerate(windows.source):
-        members = range(windows.start[window], windows.start[window + 1])
-        if weight[window] >= threshold:
-            cuts.flow[source] = weight[window]
-        elif closed[window]:
-            cuts.flow[source], cuts.start[source] = weight[window], stored
-            for one in members:
-                if windows.on_side[one]:
-                    cuts.member[stored] = windows.member[one]
-                    stored += 1
-            cuts.stop[source] = stored
+) -> Ints:
+    """Cut off each source that lies in no earlier side. Returns those whose amount drained."""
+    stop = np.cumsum(np.bincount(sides.node.take(sources)))
+    node, level, amount, drained = sides.node.data, levels.data, amounts.tolist(), []
+    allies_from: defaultdict[int, list[int]] = defaultdict(list)
+    for turn, source in enumerate(sources.tolist()):
+        if turn in allies_from:
+            for ally in allies_from.pop(turn):
+                drainage.add_sink(ally)
+        if (piece := node[source]) >= sides.pieces:
+            continue
+        if drainage.drains(source, amount[turn]):
+            drained.append(source)
+        elif (flow := sides.part(source, drainage.with_source, threshold)) >= threshold:
+            # The solver fell short by rounding alone.
+            drainage.add_sink(source)
+            drained.append(source)
+        elif sides.covered > _COVERINGS * len(node):
+            break
         else:
-            for one in members:
-                still_open.member[queued] = windows.member[one]
-                still_open.on_side[queued] = windows.on_side[one]
-                queued += 1
-            still_open.source[left], still_open.start[left + 1] = source, queued
-            left += 1
-    return stored, left
+            drainage.withdraw(source, amount[turn], flow)
+            allies_from[bisect_left(level, -flow, turn + 1, stop[piece], key=neg)].append(source)
+    return np.array(drained, np.int64)
