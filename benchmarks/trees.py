@@ -39,6 +39,8 @@ def rows(data: Path | None) -> Iterator[Row]:
     yield Row("Complete tree of a raw 512x512 photograph", seconds(lambda: gh.cut_tree(pixels)))
     yield Row("512x512 grid, uniform", seconds(partial(gh.cut_tree, _grid((512, 512), rng))))
     yield Row("4x25,000 strip, uniform", seconds(partial(gh.cut_tree, _grid((4, 25000), rng))))
+    complete = _reweighted(sparse.csr_array(np.ones((1000, 1000))), rng)
+    yield Row("Complete graph, 1,000 vertices", seconds(partial(gh.cut_tree, complete)))
     for side in (512, 2048):
         image = inputs.photograph(side)
         yield race(

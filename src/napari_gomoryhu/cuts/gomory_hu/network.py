@@ -23,7 +23,7 @@ def least_reaching(flow: float) -> float:
 
 def working_bytes(vertices: int, arcs: int) -> int:
     """Estimate the peak memory that building a cut tree takes."""
-    return 300 * vertices + 150 * arcs
+    return 360 * vertices + 180 * arcs
 
 
 class Forest(NamedTuple):
