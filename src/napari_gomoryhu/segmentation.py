@@ -232,7 +232,8 @@ class Segmentation(Partitions):
         channel. The manual's page on measuring lists them all.
         """
         self.edits.flush()
-        return self.leaves.measurer.table(self.leaves, self.level(k, flow, height=height))
+        level = self.level(k, flow, height=height)
+        return dict(self.leaves.measurer.kept_columns(self.leaves, level))
 
     def filter(self, filters: Filters | None = None, /, **limits: Any) -> None:
         """Leave out, at every K, the regions that fail some filters, as one step to undo.
@@ -339,3 +340,8 @@ class Segmentation(Partitions):
         from .io.saved.results import save
 
         save(self, path, overwrite=overwrite)
+
+
+def labels_of(result: Any) -> Any:
+    """Return the labels of what any method gives, which may be the labels themselves."""
+    return result.labels() if hasattr(result, "labels") else result

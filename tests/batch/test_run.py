@@ -13,7 +13,7 @@ from fragile_work import end_while_writing, work_or_die
 from numpy.testing import assert_array_equal
 
 import napari_gomoryhu as gh
-from napari_gomoryhu.batch import corrections, run
+from napari_gomoryhu.batch import corrections, run, tuning
 from napari_gomoryhu.batch.records import all_records
 from napari_gomoryhu.cli import main
 from napari_gomoryhu.errors import explain
@@ -134,7 +134,7 @@ def test_kills_at_any_write_lose_no_image_and_no_correction(solved, monkeypatch,
             result = gh.load(corrections.saved_result(out, stem, progress=silent))
             result.edits.prune(int(result.labels().max()))
             expected[stem] -= writes_left[0] > 0  # the first write saves it
-            corrections.correct(out, stem, record.stamp, result, progress=silent)
+            corrections.correct(out, record, result, progress=silent)
 
     def add():
         tifffile.imwrite(f"in/{len(expected)}.tif", discs(2))
@@ -178,6 +178,50 @@ def test_a_batch_follows_its_images_to_another_folder(solved):
     assert main(COMMAND.replace(" in ", " moved ").split()) == 0
     assert solved == ["a.tif", "b.tif"]
     assert gh.load(corrections.saved_result(Path("out"), "b", progress=silent)).region_count() == 5
+
+
+def test_a_copy_of_a_batch_keeps_its_corrections(solved):
+    np.save("roi.npy", np.ones((48, 200), bool))
+    assert command("--mask roi.npy") == 0
+    result = gh.load(corrections.saved_result(Path("out"), "b", progress=silent))
+    result.edits.prune(1)
+    corrections.correct(Path("out"), all_records(Path("out"))[1], result, progress=silent)
+    for overwrite in "", "--overwrite":
+        for path in [*Path("in").iterdir(), "roi.npy"]:
+            os.utime(path, (1, 1 + len(overwrite)))
+        assert command(f"--mask roi.npy {overwrite}") == 0
+        assert states() == [("a.tif", "done", "3"), ("b.tif", "corrected", "4")]
+    np.save("roi.npy", np.indices((48, 200))[1] < 64)
+    assert command("--mask roi.npy --overwrite") == 0
+    assert states() == [("a.tif", "done", "2"), ("b.tif", "done", "2")]
+
+
+def test_an_image_that_has_changed_is_not_opened_as_its_old_result(solved):
+    assert command() == 0
+    tifffile.imwrite("in/b.tif", discs(1))
+    with pytest.raises(ValueError, match="has changed"):
+        corrections.saved_result(Path("out"), "b", progress=silent)
+
+
+@pytest.mark.parametrize("share", [0, 0.5])
+def test_rows_that_were_cut_short_are_measured_again(solved, share):
+    assert command() == 0
+    whole = table("objects.csv")
+    for path in Path("out/summary/records").glob("*.csv"):
+        os.truncate(path, int(share * path.stat().st_size))
+    assert command() == 0
+    assert table("objects.csv") == whole
+
+
+def test_an_unfinished_batch_is_finished_from_its_records(solved):
+    Path("in/b.tif").rename("b.tif")
+    Path("in/b.tif").write_text("still being copied")
+    assert command("--maximum centroid_x=60") == 1
+    Path("b.tif").replace("in/b.tif")
+    assert all(record.finished for record in tuning.resume(Path("out"), progress=silent))
+    assert solved == ["a.tif", "b.tif", "b.tif"]
+    assert states() == [("a.tif", "done", "2"), ("b.tif", "done", "2")]
+    assert Path("out/b.labels.tif").exists()
 
 
 def test_other_settings_or_pixels_replace_nothing_unasked(solved, capsys):
@@ -251,8 +295,7 @@ def test_corrections_reach_the_tables_and_the_labels_and_last(solved, where):
         result.save(path, overwrite=True)
         assert command() == 0
     else:
-        stamp = all_records(Path("out"))[1].stamp
-        corrections.correct(Path("out"), "b", stamp, result, progress=silent)
+        corrections.correct(Path("out"), all_records(Path("out"))[1], result, progress=silent)
     for _ in range(2):
         assert states() == [("a.tif", "done", "3"), ("b.tif", "corrected", "4")]
         assert len(table("objects.csv")) == 7

@@ -114,6 +114,7 @@ def test_missing_pixels_huge_labels_and_empty_fields():
         (np.full((4, 5), 0.5), {}, "whole numbers"),
         (np.ones((4, 6), int), {}, "has shape"),
         (np.ones(4, int), {}, "channel_axis"),
+        (np.ones((4, 5), int), {"filters": {"minimum": {"area": 1}}}, "no column area.*Try size"),
         (np.ones((4, 5), int), {"stain": "H&E"}, "colour"),
         (np.ones((4, 5), int), {"filters": gh.Filters(minimum={"sise": 1})}, "no column.*size"),
         (np.ones((4, 5), int), {"filters": gh.Filters(minimum={"size": 1}, unit="um")}, "no pixel"),
@@ -124,7 +125,14 @@ def test_bad_input_is_named(labels, options, complaint):
         gh.measure(labels, np.ones((4, 5)), **options)
 
 
-@pytest.mark.parametrize(("unit", "least"), [(None, 1), ("um", 1), ("nm", 1e6), ("pixel", 4)])
+def test_a_colour_picture_is_not_measured_as_a_volume():
+    with pytest.raises(ValueError, match="colours"):
+        gh.measure(np.ones((8, 9, 3), np.uint8))
+
+
+@pytest.mark.parametrize(
+    ("unit", "least"), [(None, 1), ("um", 1), ("micron", 1), ("nm", 1e6), ("pixel", 4), ("px", 4)]
+)
 def test_limits_are_converted_to_the_unit_of_each_image(unit, least):
     labels = ndimage.label(blotches((60, 60)) > 56)[0]
     scan = Scan(labels[..., None], Geometry("YX", (0.5, 0.5), "um"))

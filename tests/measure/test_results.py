@@ -79,7 +79,8 @@ def test_counts_by_class_and_polygon():
     result = build(leaf, [0] * 65, np.ones(leaf.shape))
     result.k = 64
     result.edits.assign("tumour", 1, 10, 19, 64)
-    result.calibrate((0.5, 0.5), "um")
+    result.calibrate((0.5, 0.5), "\u00b5m")
+    assert result.measure()["unit"][0] == "um^2"
     corners = np.array([[-3.2, 2.1], [20.3, -1.2], [25.4, 30.7]])
     inside, table = polygon2mask(leaf.shape, corners), result.counts(within={"a": corners})
     count = np.count_nonzero(leaf[inside])
@@ -87,6 +88,9 @@ def test_counts_by_class_and_polygon():
     assert table["count_tumour"].tolist() == [4, np.isin([1, 10, 19, 64], leaf[inside]).sum()]
     assert_allclose(table["density"], [64 / 300, count / (inside.sum() / 4)])
     assert_allclose(table["density_per_mm2"], 1e6 * table["density"])
+    for wrong in [corners], {"a": corners.ravel()}, {"a": inside}, {"a": corners * np.nan}:
+        with pytest.raises(ValueError, match="corners"):
+            result.counts(within=wrong)
 
 
 def test_a_density_is_that_within_the_mask_at_each_time():

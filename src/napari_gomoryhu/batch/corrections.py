@@ -27,12 +27,10 @@ def saved_result(folder: Path, stem: str, *, progress: Progress) -> Path:
     return path
 
 
-def correct(
-    folder: Path, stem: str, stamp: str, result: Segmentation, *, progress: Progress
-) -> None:
+def correct(folder: Path, opened: Record, result: Segmentation, *, progress: Progress) -> None:
     """Save an image's corrected result, and bring its other outputs and the summary up to date."""
-    record = _finished_record(folder, stem)
-    if record.stamp != stamp:
+    record = _finished_record(folder, opened.task.stem)
+    if (record.content or record.stamp) != (opened.content or opened.stamp):
         raise ValueError(f"{record.task.name} was segmented anew since. Open it again.")
     result.save(folder / record.result_name, overwrite=True)
     finish(record.corrected_since(), folder, {}, progress=progress)

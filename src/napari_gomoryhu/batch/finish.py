@@ -17,8 +17,9 @@ from ..io.tables import write_table
 from ..measure.regionprops import measure
 from ..progress import Progress
 from ..scan import Scan
-from ..segmentation import Segmentation
-from .records import Record, record_path
+from ..segmentation import Segmentation, labels_of
+from .records import Record, record_path, size_of
+from .stamps import content_of
 
 _THUMBNAIL_SIDE = 320
 
@@ -45,13 +46,23 @@ def finish(
             )
         else:
             result, scan = task.solve(folder, tiling, progress)
+            content = content_of(task, scan)
+            if record.content not in ("", content):
+                raise ValueError(f"{task.name} has changed. Run the batch again, and overwrite.")
+            record = replace(record, content=content)
         progress("Writing", 1.0)
         task.write(result, scan, (folder / name for name in record.due), overwrite=True)
         row = _describe(record, result, scan, folder)
     warned = [str(w.message) for w in caught if issubclass(w.category, UserWarning)]
     row["notes"] = " ".join(dict.fromkeys([*getattr(result, "notes", ()), *warned]))
     record = replace(
-        record, due=[], row=row, saved=record.result_hash(folder), warnings=warned, error=""
+        record,
+        due=[],
+        row=row,
+        table_bytes=size_of(record_path(folder, task.stem, ".csv")),
+        saved=record.result_hash(folder),
+        warnings=warned,
+        error="",
     )
     record.save(folder)
     task.remove_tiles(folder)
@@ -60,7 +71,7 @@ def finish(
 
 def _describe(record: Record, result: Any, scan: Scan, folder: Path) -> dict[str, Any]:
     """Write an image's thumbnail and rows of objects, and return its row of the table of images."""
-    task, labels = record.task, result.labels() if hasattr(result, "labels") else result
+    task, labels = record.task, labels_of(result)
     with writing(record_path(folder, task.stem, ".jpg"), overwrite=True) as draft:
         write_overlay(draft, labels, scan, _THUMBNAIL_SIDE)
     if hasattr(result, "summary"):  # its labels are classes, such as tissues, and not objects

@@ -12,9 +12,11 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
+from pydantic import TypeAdapter
+
 from ..io.kinds import RESULT_SUFFIX
 from ..io.paths import writing
-from .task import Analysis, Task
+from .task import Task
 
 SUMMARY = Path("summary")
 RECORDS = SUMMARY / "records"
@@ -28,12 +30,16 @@ class Record:
     ----------
     task
         Its `outputs` are those that this batch has written, or is about to.
-    stamp
-        A hash of the analysis and of the inputs' sizes and times.
+    stamp, content
+        Hashes of the analysis: with the inputs' sizes and times, and with their pixels.
+    asked
+        The outputs that the latest run asked for, so that a failed task can be tried again.
     due
         The outputs that are still to be written, over whatever is there.
     row
         The image's columns in the table of images. Empty until it is finished.
+    table_bytes
+        The size of the file that holds its rows of objects, to notice if that is cut short.
     saved
         A hash of the saved result that `row` was measured on.
     corrected
@@ -42,8 +48,11 @@ class Record:
 
     task: Task
     stamp: str
+    content: str = ""
+    asked: list[str] = field(default_factory=list)
     due: list[str] = field(default_factory=list)
     row: dict[str, Any] = field(default_factory=dict)
+    table_bytes: int = 0
     saved: str = ""
     corrected: bool = False
     warnings: list[str] = field(default_factory=list)
@@ -105,6 +114,9 @@ class Record:
             draft.write_text(json.dumps(asdict(record)), encoding="ascii")
 
 
+_RECORD = TypeAdapter(Record)
+
+
 def record_path(folder: Path, stem: str, suffix: str) -> Path:
     """Name a task's record (.json), its rows of objects (.csv) or its thumbnail (.jpg)."""
     return folder / RECORDS / (digest(stem) + suffix)
@@ -119,16 +131,18 @@ def all_records(folder: Path) -> list[Record]:
     return sorted(records, key=lambda r: (r.task.name, len(r.task.stem), r.task.stem))
 
 
+def size_of(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0
+
+
 def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:20]
 
 
 def _load(path: Path) -> Record | None:
     """A record that cannot be read counts as none. Its outputs are then not replaced unasked."""
-    with suppress(OSError, ValueError, TypeError, KeyError):
-        values = json.loads(path.read_bytes())
-        task = values["task"] | {"analysis": Analysis(**values["task"]["analysis"])}
-        record = Record(**values | {"task": Task(**task)})
-        lost_rows = record.has_objects and not path.with_suffix(".csv").exists()
+    with suppress(OSError, ValueError):
+        record = _RECORD.validate_python(json.loads(path.read_bytes()))
+        lost_rows = record.has_objects and size_of(path.with_suffix(".csv")) != record.table_bytes
         return replace(record, row={}) if lost_rows else record
     return None

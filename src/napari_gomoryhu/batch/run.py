@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,8 @@ from ..errors import EXPECTED, explain
 from ..io.paths import require_writable, resolved
 from ..progress import Progress, silent
 from .finish import finish
-from .records import RECORDS, SUMMARY, Record, all_records, digest, find_record, record_path
+from .records import RECORDS, SUMMARY, Record, all_records, find_record, record_path
+from .stamps import file_times, is_unchanged, stamp_of
 from .summary import summary_paths, write_summary
 from .task import Task
 from .workers import in_workers, share_cores
@@ -49,10 +50,10 @@ def run_batch(
         progress(f"{len(ended):,} of {len(tasks):,} images", len(ended) / len(tasks))
 
     progress(f"0 of {len(tasks):,} images", 0.0)
-    version, waiting = cache(_version), []
+    times, waiting = cache(file_times), []
     try:
         for task in tasks:
-            record = _claim(task, _stamp(task, version), folder, overwrite)
+            record = _claim(task, stamp_of(task, times), folder, overwrite)
             if record.finished or record.error:
                 end(record, record.finished)
             else:
@@ -73,12 +74,12 @@ def _claim(task: Task, stamp: str, folder: Path, overwrite: bool) -> Record:
     """Record which of a task's outputs are due, or why they must not be written."""
     earlier = find_record(folder, task.stem)
     record = Record(replace(task, outputs=[]), stamp)
-    if earlier and earlier.stamp == stamp:
+    if earlier and is_unchanged(earlier, task, stamp):
         if earlier.result_changed(folder):
             record = earlier.corrected_since()
         elif not overwrite or (earlier.corrected and earlier.result_hash(folder)):
             record = earlier
-    ours = record.task.outputs
+    ours, record = record.task.outputs, replace(record, stamp=stamp, asked=task.outputs)
     try:
         new = [name for name in task.outputs if name not in ours]
         for name in new:
@@ -126,16 +127,3 @@ def _forget_outdated(tasks: Sequence[Task], folder: Path, overwrite: bool) -> No
             )
         if twice or (record.error and not old.outputs and record.is_gone):
             record_path(folder, old.stem, ".json").unlink(missing_ok=True)
-
-
-def _stamp(task: Task, version: Callable[[str], Any]) -> str:
-    """Hash what a result depends on. Paths are left out, so that a folder may be moved."""
-    analysis = asdict(task.analysis) | {"model": None}
-    return digest([analysis, task.series, list(task.maps), list(map(version, task.inputs))])
-
-
-def _version(name: str) -> list[tuple[str, int, int]]:
-    path = Path(name)
-    files = sorted(path.rglob("*")) if path.is_dir() else [path]
-    found = ((file.name, file.stat()) for file in files if file.is_file())
-    return [(name, stat.st_size, stat.st_mtime_ns) for name, stat in found]

@@ -107,10 +107,14 @@ class Task:
         geometry = replace(scan.geometry, unit=given.unit or scan.geometry.unit)
         return replace(scan, geometry=geometry), maps
 
+    def read_with_maps(self) -> Scan:
+        scan, maps = self.read()
+        return Scan.of(scan, **maps)
+
     def solve(
         self, folder: Path, tiling: Mapping[str, Any], progress: Progress
     ) -> tuple[Any, Scan]:
-        """Return the filtered result, and the scan. `tiling` holds keywords of `segment`."""
+        """Return the filtered result, and the scan with its maps. `tiling` goes to `segment`."""
         progress("Reading", 0.0)
         analysis, method = self.analysis, METHODS[self.analysis.method]
         scan, maps = self.read()
@@ -128,7 +132,7 @@ class Task:
             result = method.function(scan, progress=progress, **keywords)
         if (filters := Filters.of(**analysis.filters)).active:
             result.filter(filters)
-        return result, scan
+        return result, Scan.of(scan, **maps)
 
     def write(self, result: Any, scan: Scan, paths: Iterable[Path], overwrite: bool) -> None:
         for path in paths:

@@ -22,7 +22,7 @@ from ..scan import Geometry, Scan
 from ..segmentation import Segmentation
 from ..settings.reading import Reading
 from .plan import LABELS, NAME, Inputs, channel_names, plan
-from .records import SUMMARY, Record
+from .records import SUMMARY, Record, all_records
 from .run import run_batch
 from .task import Analysis
 
@@ -44,6 +44,13 @@ def run_tuned(
         inputs = replace(inputs, maps={"mask": str(_kept_mask(masked, folder))})
     tasks = plan(analysis, inputs, folder, [LABELS, RESULT_SUFFIX[1:]])
     return run_batch(tasks, folder, overwrite=overwrite, progress=progress)
+
+
+def resume(folder: Path, *, progress: Progress) -> list[Record]:
+    """Do the images that a batch left unfinished or failed on, as it would have done them."""
+    if left := [record for record in all_records(folder) if not record.finished]:
+        run_batch([replace(r.task, outputs=r.asked) for r in left], folder, progress=progress)
+    return all_records(folder)
 
 
 def analysis_of(result: Segmentation, file: Path | None) -> Analysis:

@@ -37,14 +37,14 @@ def write_labels(
     """
     suffix = require_suffix(path, LABEL_SUFFIXES, "a label image")
     plain = Scan.of(labels, axes=geometry.axes if geometry else None)
-    labels, geometry = whole_numbers(plain.pixels[..., 0]), geometry or plain.geometry
+    labels, geometry = require_integers(plain.pixels[..., 0]), geometry or plain.geometry
     inputs = *inputs_of(geometry.source, path), *stores_behind(labels)
     with writing(path, overwrite, inputs) as draft:
         labels = _narrowed(labels, largest)
         load_format(FORMATS[suffix]).write(draft, labels, geometry)
 
 
-def whole_numbers(labels: Any) -> Any:
+def require_integers(labels: Any) -> Any:
     if labels.dtype.kind not in "bui":
         raise ValueError(f"Labels must be whole numbers, not {labels.dtype}.")
     return labels

@@ -6,11 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, Box
 from ..filters.stains import STAINS, unmix, white_level
 from ..scan import Scan
 from ..settings.segment import Stain
-from .statistics import Block
 
 _SAMPLE_PIXELS = 2**22
 
@@ -37,7 +36,7 @@ class Channels:
         unnamed = ["intensity"] if self.count == 1 else map(str, range(self.count))
         return [*(self.scan.channel_names or unnamed), *STAINS.get(self.stain, ())]
 
-    def read(self, block: Block) -> list[Array]:
+    def read(self, block: Box) -> list[Array]:
         pixels = np.asarray(self.scan.all_channels[block])
         stains = unmix(pixels, self.stain, self._white).values() if self.stain in STAINS else ()
         return [*np.moveaxis(pixels, -1, 0), *stains]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, Bools, Ints
+from ..arrays import Array, Bools, Floats, Ints
 from ..scan import Scan
 from ..scan.units import ratio
 from .polygons import spans_within
@@ -23,7 +23,7 @@ def region_counts(
     A polygon has corners in pixels along the two axes of `plane`, and reaches through the others.
     It counts the regions whose centroid it holds, so that adjoining polygons count none twice.
     """
-    geometry, shape, polygons = scan.geometry, scan.shape, polygons or {}
+    geometry, shape, polygons = scan.geometry, scan.shape, _checked(polygons or {})
     time = geometry.axes.find("T")
     frames = shape[time] if time >= 0 else 1
     if polygons and time in np.mod(plane, len(shape)):
@@ -34,7 +34,7 @@ def region_counts(
     inside, pixels = [np.ones(len(centre), bool)], [_pixels(scan, None, plane)]
     for polygon in polygons.values():
         height, width = (shape[axis] for axis in plane)
-        spans = spans_within(np.asarray(polygon, float), (height, width))
+        spans = spans_within(polygon, (height, width))
         # As flat indices of the plane, the ends are sorted. A centroid in a span has an odd place.
         ends = (spans[:, :1] * width + spans[:, 1:]).ravel()
         at = centre[:, plane[0]] * width + centre[:, plane[1]]
@@ -59,6 +59,16 @@ def region_counts(
         "density": density,
         **({f"density_per_mm{power}": density * millimetre**power} if millimetre else {}),
     }
+
+
+def _checked(polygons: Mapping[str, Any]) -> dict[str, Floats]:
+    if not isinstance(polygons, Mapping):
+        raise ValueError('Give each polygon a name, as in {"left": corners}.')
+    checked = {name: np.asarray(corners, float) for name, corners in polygons.items()}
+    for name, corners in checked.items():
+        if corners.shape[1:] != (2,) or not np.isfinite(corners).all():
+            raise ValueError(f"Polygon {name} must be a list of corners, each a row and a column.")
+    return checked
 
 
 def _pixels(scan: Scan, spans: Ints | None, plane: tuple[int, int]) -> Any:

@@ -1,5 +1,6 @@
 """Which rows of a table pass the filters."""
 
+import re
 from collections.abc import Mapping
 from difflib import get_close_matches
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from ..arrays import Array, Bools
 from ..scan import Geometry
-from ..scan.units import ratio
+from ..scan.units import ratio, short_unit
 from ..settings.filters import Filters
 from .columns import length_power
 
@@ -22,7 +23,7 @@ def kept_rows(columns: Mapping[str, Array], filters: Filters, geometry: Geometry
     """
     for name in filters.columns:
         if name not in columns:
-            similar = get_close_matches(name, list(columns), 5, 0)
+            similar = get_close_matches(re.sub("area|volume", "size", name), list(columns), 5, 0)
             raise ValueError(f"There is no column {name} to filter by. Try {', '.join(similar)}.")
         if columns[name].dtype.kind not in "buif":
             raise ValueError(f"The column {name} holds no numbers to filter by.")
@@ -39,7 +40,7 @@ def kept_rows(columns: Mapping[str, Array], filters: Filters, geometry: Geometry
 
 def in_unit_of(filters: Filters, geometry: Geometry) -> Filters:
     """Convert the limits on lengths, areas and volumes to an image's unit, or refuse."""
-    given, own = filters.unit, geometry.unit or PIXEL
+    given, own = filters.unit and (short_unit(filters.unit) or PIXEL), geometry.unit or PIXEL
     powers = {name: length_power(name, geometry) for name in filters.columns}
     factor = 1.0
     if given not in (None, own) and any(powers.values()):

@@ -9,6 +9,7 @@ import numpy as np
 from ..arrays import Array
 from ..progress import Progress, silent
 from ..scan import Scan
+from ..scan.axes import require_not_colours
 from ..settings.docstrings import documented
 from ..settings.filters import Filters
 from ..settings.segment import Stain
@@ -84,6 +85,9 @@ def measure(
         channel_names=channel_names,
         spacing=spacing,
     )
+    described = isinstance(image, Scan) or any(x is not None for x in (axes, channel_axis, spacing))
+    if not (described or isinstance(labels, Scan)):
+        require_not_colours(scan.shape)
     if isinstance(labels, Scan):
         bare = spacing is None and not isinstance(image, Scan)
         if bare and (labels.shape, labels.geometry.axes) == (scan.shape, scan.geometry.axes):
@@ -110,7 +114,7 @@ def measure(
             Statistics.of(grid, block, ids, inner, channels.read(block) if channels else [])
         )
     columns = _columns(Statistics.concatenate(parts), grid, channels, nuclei is not None)
-    return dict(columns.rows(kept_rows(columns, filters or Filters(), scan.geometry)))
+    return dict(columns.rows(kept_rows(columns, Filters.of(**dict(filters or {})), scan.geometry)))
 
 
 def _columns(parts: Statistics, grid: Grid, channels: Channels | None, nuclei: bool) -> Columns:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..arrays import Array, Bools, Ints
+from ..arrays import Bools, Box, Ints
 from ..editing.state import CLASS, NUMBER
 from ..progress import Progress, silent
 from ..settings.segment import Stain
@@ -16,7 +16,7 @@ from .channels import Channels
 from .columns import Columns, add_measurements, basic_columns
 from .filtering import kept_rows
 from .sizes import mean_intensity
-from .statistics import Block, Grid, Statistics
+from .statistics import Grid, Statistics
 
 if TYPE_CHECKING:
     from .leaves import Leaves
@@ -52,10 +52,6 @@ class Measurer:
     def has_read(self) -> bool:
         """Whether the first pass over the pixels is done. Later ones read only what was painted."""
         return self._pass is not None
-
-    def table(self, leaves: "Leaves", k: int) -> dict[str, Array]:
-        """Return every column, for the regions that pass the filters."""
-        return dict(self.kept_columns(leaves, k))
 
     def kept_columns(self, leaves: "Leaves", k: int) -> Columns:
         """Return the `columns` of the regions that pass the filters."""
@@ -134,7 +130,7 @@ class Measurer:
         return whole
 
     def _block(
-        self, leaves: "Leaves", grid: Grid, block: Block, channels: Channels | None
+        self, leaves: "Leaves", grid: Grid, block: Box, channels: Channels | None
     ) -> Statistics:
         wide, count = grid.with_neighbours(block), len(leaves.edits.state.rows)
         leaf = leaves.render_window(np.arange(count, dtype=np.int32), wide)

@@ -9,16 +9,14 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, Bools, Floats, Ints
+from ..arrays import Array, Bools, Box, Floats, Ints, widened
 from ..runtime.kernels import kernel
 from ..scan import Geometry, stepped_axes
 from .label import numbered, runs_of
-
-Block: TypeAlias = tuple[slice, ...]
 
 _BLOCK_PIXELS = 2**22
 _RECENT_CONTACTS = 2**14
@@ -65,7 +63,7 @@ class Grid:
         steps = [step for step in itertools.product(*moves) if step > (0, 0, 0)]
         return np.array(steps, int).reshape(-1, 3)
 
-    def blocks(self, chunks: Sequence[int] | None = None) -> Iterator[Block]:
+    def blocks(self, chunks: Sequence[int] | None = None) -> Iterator[Box]:
         """Cover each time point with blocks of bounded size, made of whole chunks if possible."""
         limits = [1 if axis == self.time_axis else n for axis, n in enumerate(self.shape)]
         side = list(map(min, chunks or limits, limits))
@@ -80,12 +78,9 @@ class Grid:
         )
         return itertools.product(*spans)
 
-    def with_neighbours(self, block: Block) -> Block:
+    def with_neighbours(self, block: Box) -> Box:
         """Widen a block by one pixel, as far as the grid goes."""
-        return tuple(
-            slice(max(span.start - along, 0), min(span.stop + along, length))
-            for span, along, length in zip(block, self.extended, self.shape, strict=True)
-        )
+        return widened(block, self.extended, self.shape)
 
 
 @dataclass(frozen=True)
@@ -122,7 +117,7 @@ class Statistics:
 
     @classmethod
     def of(
-        cls, grid: Grid, block: Block, labels: Ints, nuclei: Bools | None, channels: Sequence[Array]
+        cls, grid: Grid, block: Box, labels: Ints, nuclei: Bools | None, channels: Sequence[Array]
     ) -> "Statistics":
         """Measure a block. `labels` and `nuclei` cover `grid.with_neighbours(block)`."""
         names, row = numbered(labels)
@@ -174,7 +169,7 @@ class Statistics:
         return cls(*(np.concatenate([getattr(x, f.name) for x in moved]) for f in fields(cls)))
 
 
-def _contacts(grid: Grid, padded: Ints, core: Block) -> Ints:
+def _contacts(grid: Grid, padded: Ints, core: Box) -> Ints:
     own = np.full(padded.shape, -1, np.int32)
     own[core] = padded[core]
     first, second = runs_of(own), runs_of(padded)

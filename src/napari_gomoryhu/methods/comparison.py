@@ -12,6 +12,7 @@ from ..arrays import Array, Ints
 from ..measure.metrics import SCORES, checked_truth, compare
 from ..progress import Progress, portion, silent
 from ..scan import Geometry, Scan
+from ..segmentation import labels_of
 from ..settings.docstrings import documented
 from ..settings.segment import Preset
 from .frames import as_scan
@@ -95,8 +96,7 @@ def run_method(name: str, image: Any, **options: Any) -> Ints:
     """Return the default labels of one of `CHOICES`."""
     if name in PRESETS:
         name, options = "segment", {**options, "preset": name}
-    result = METHODS[name].function(image, **options)
-    return np.asarray(result.labels() if hasattr(result, "labels") else result)
+    return np.asarray(labels_of(METHODS[name].function(image, **options)))
 
 
 @dataclass

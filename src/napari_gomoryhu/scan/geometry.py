@@ -7,6 +7,7 @@ from typing import Any, Literal, Self, TypeAlias
 import numpy as np
 
 from ..arrays import Floats
+from .units import short_unit
 
 Row: TypeAlias = tuple[float, float, float, float]
 Space: TypeAlias = Literal["scanner", "aligned", "talairach", "mni", "template"]
@@ -143,6 +144,10 @@ class Geometry:
     steps: tuple[float, ...]
     unit: str | None = None
     source: Source = field(default_factory=Source)
+
+    def __post_init__(self) -> None:
+        # Tables and writers know each unit by one spelling.
+        object.__setattr__(self, "unit", short_unit(self.unit))
 
     @property
     def spacing(self) -> tuple[float, ...]:

@@ -1,4 +1,5 @@
 import csv
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -71,11 +72,15 @@ def test_copy_as_repeats_the_dragged_line_and_the_filters(viewer, dock, run, dis
     np.testing.assert_array_equal(names["result"].labels(), result.labels())
 
 
-def test_a_batch_from_the_command_line_can_be_looked_through(viewer, dock, discs, tmp_path):
+def test_a_batch_from_the_command_line_can_be_finished_and_seen(viewer, dock, run, discs, tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", discs[0])
     assert main(["otsu", str(tmp_path), str(tmp_path / "out"), "--also", "csv"]) == 0
     batch = dock("Batch")
     batch.output.value = tmp_path / "out"
+    (tmp_path / "out/a.labels.tif").unlink()
+    (record,) = batch.sheet.records
+    replace(record, row={}).save(tmp_path / "out")  # as if the command had been interrupted
+    assert "in 1 image" in run(batch)
     batch.open_field(batch.sheet.records[0])
     image, labels = viewer.layers
     np.testing.assert_array_equal(image.data, discs[0])

@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from ...scan import Scan
-from ...segmentation import Segmentation
+from ...segmentation import Segmentation, labels_of
 from ..kinds import kind_of, require_possible
-from ..labels import whole_numbers, write_labels
+from ..labels import require_integers, write_labels
 from ..paths import PathLike, inputs_of, writing
 
 
@@ -54,9 +54,8 @@ def export(
 
 
 def _labels(result: Any, k: int | None, scan: Scan) -> Any:
-    if hasattr(result, "labels"):
-        result = result.labels(k) if isinstance(result, Segmentation) else result.labels()
-    labels = whole_numbers(Scan.of(scan, result=result).maps["result"])
+    labels = labels_of(result) if k is None else result.labels(k)
+    labels = require_integers(Scan.of(scan, result=labels).maps["result"])
     return labels.astype("uint8") if labels.dtype == bool else labels
 
 

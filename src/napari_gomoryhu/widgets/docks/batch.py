@@ -17,7 +17,7 @@ from ...batch import corrections
 from ...batch.plan import Inputs
 from ...batch.records import SUMMARY, Record
 from ...batch.summary import write_summary
-from ...batch.tuning import analysis_of, run_tuned, with_model, with_patterns
+from ...batch.tuning import analysis_of, resume, run_tuned, with_model, with_patterns
 from ...io.kinds import RESULT_SUFFIX, kind_of
 from ...methods.registry import METHODS
 from ...scan import Scan
@@ -30,7 +30,7 @@ from ..qt import reporting
 from .base import RunDock
 from .batch_field import OpenField
 from .batch_sheet import ContactSheet
-from .forms import Choice, counted, folded, rows, wrapped
+from .forms import Choice, Fold, counted, rows, wrapped
 
 MODEL = "gomoryhu_model"
 """The key under which a result layer's metadata holds the model that made it."""
@@ -86,8 +86,9 @@ class BatchWidget(RunDock):
         )
         for editor, hint in (self.pattern, "all images"), (self.masks, "none"):
             editor.native.setPlaceholderText(hint)
-        editors = [self.pattern, self.masks, self.same_mask, self.recursive, self.overwrite]
-        self.files = folded("Files", rows(editors))
+        editors: list[Any] = [self.pattern, self.masks, self.same_mask]
+        editors += [self.recursive, self.overwrite]
+        self.files = Fold("Files", rows(editors))
         self.add(rows([self.tuned, self.images, self.output]).native, self.files)
         self.tables_button = QPushButton("Show tables")
         self.tables_button.setToolTip(wrapped("Open the folder of objects.csv and images.csv."))
@@ -100,8 +101,8 @@ class BatchWidget(RunDock):
         for event in (events.inserted, events.removed, events.renamed):
             event.connect(self.tuned.reset_choices)
         events.inserted.connect(self._follow_new_result, position="last")
-        if self.viewer.layers.selection.active in self.tuned.choices:
-            self.tuned.value = self.viewer.layers.selection.active
+        if (active := self.viewer.layers.selection.active) and active in self.tuned.choices:
+            self.tuned.value = active
         self.images.changed.connect(self._suggest_output)
         self.output.changed.connect(self._show_sheet)
         self.tables_button.clicked.connect(self._show_tables)
@@ -109,24 +110,14 @@ class BatchWidget(RunDock):
         self._show_sheet()
 
     def make_job(self) -> Job:
-        if (result := result_of(self.tuned.value)) is None:
+        if result := result_of(self.tuned.value):
+            folder, call = self._tuned_batch(result)
+        elif self.sheet.records:
+            folder, call = self.sheet.folder, partial(resume, self.sheet.folder)
+        else:
             raise ValueError("Segment one image first: the others are then done like it.")
-        images, folder = _chosen(self.images), _chosen(self.output)
-        if images is None or folder is None or not images.is_dir():
-            raise ValueError("Choose a folder of images, and one for the results.")
-        maps, masked = self._masks(result, images)
-        patterns = [text.strip() for text in self.pattern.value.split(";") if text.strip()]
-        analysis = analysis_of(result, self._file_of(result, images))
-        analysis, patterns = with_patterns(analysis, patterns)
-        inputs = Inputs([images], patterns, maps, recursive=self.recursive.value)
-        if model := self.tuned.value.metadata.get(MODEL):
-            analysis = with_model(analysis, model, folder)
-        elif analysis.settings.get("preset") == "learned":
-            raise ValueError(
-                "A saved result lacks its model. Apply that in the Learn widget first."
-            )
         self._flush()
-        job = Job(partial(run_tuned, analysis, inputs, folder, self.overwrite.value, masked))
+        job = Job(call)
         self.overwrite.value = False
         job.returned.connect(self._conclude)
         for ended in job.cancelled, job.failed:  # a worker that is killed writes no tables
@@ -149,6 +140,23 @@ class BatchWidget(RunDock):
     def shut(self) -> None:
         self._close_field()
         super().shut()
+
+    def _tuned_batch(self, result: Segmentation) -> tuple[Path, partial[list[Record]]]:
+        images, folder = _chosen(self.images), _chosen(self.output)
+        if images is None or folder is None or not images.is_dir():
+            raise ValueError("Choose a folder of images, and one for the results.")
+        maps, masked = self._masks(result, images)
+        patterns = [text.strip() for text in self.pattern.value.split(";") if text.strip()]
+        analysis = analysis_of(result, self._file_of(result, images))
+        analysis, patterns = with_patterns(analysis, patterns)
+        inputs = Inputs([images], patterns, maps, recursive=self.recursive.value)
+        if model := self.tuned.value.metadata.get(MODEL):
+            analysis = with_model(analysis, model, folder)
+        elif analysis.settings.get("preset") == "learned":
+            raise ValueError(
+                "A saved result lacks its model. Apply that in the Learn widget first."
+            )
+        return folder, partial(run_tuned, analysis, inputs, folder, self.overwrite.value, masked)
 
     def _masks(self, result: Segmentation, images: Path) -> tuple[dict[str, str], Scan | None]:
         """Return the pattern of the masks, or else the scan whose mask serves all images.
@@ -206,9 +214,10 @@ class BatchWidget(RunDock):
             self.field.close()
             self.field = None
 
-    def _results(self) -> list[tuple[str, Layer]]:
+    def _results(self) -> list[tuple[str, Layer | None]]:
         found = ((layer, result_of(layer)) for layer in reversed(self.viewer.layers))
-        return [(x.name, x) for x, result in found if result and result.method in _REPEATABLE]
+        repeatable = [(x.name, x) for x, own in found if own and own.method in _REPEATABLE]
+        return [*repeatable, ("(finish the batch in Results)", None)]
 
     def _follow_new_result(self, event: Any) -> None:
         """Someone who runs Segment again means the new result. An opened field is not one."""

@@ -23,7 +23,7 @@ class OpenField(QObject):
     def __init__(self, folder: Path, record: Record, result: Segmentation, parent: QObject) -> None:
         super().__init__(parent)
         self.result: Segmentation | None = result
-        self._correct = partial(correct, folder, record.task.stem, record.stamp)
+        self._correct = partial(correct, folder, record)
         self._sent: object = _state(result)
         self._watch = Watch(result, self.save)
         self._watch.timer.setInterval(_QUIET_MS)

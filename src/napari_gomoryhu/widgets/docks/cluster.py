@@ -18,7 +18,7 @@ from ..dendrogram import TreePanel
 from ..jobs.worker import Job
 from ..layers import RESULT, in_world
 from .base import RunDock
-from .forms import Choice, SettingsForm, counted, folded, layer_choice, rows, wrapped
+from .forms import Choice, Fold, SettingsForm, counted, layer_choice, rows, wrapped
 
 _COLUMN = "gomoryhu_column"
 """The key under which a layer's metadata names the feature that holds its clusters."""
@@ -44,7 +44,7 @@ class ClusterWidget(RunDock):
         self.tree.dendrogram.placeholder = "Run to see the tree of clusters."
         self.add(
             rows([self.points, self.by, self.columns, self.form["k"]]).native,
-            folded("Settings", rows(self.form.without("k"))),
+            Fold("Settings", rows(self.form.without("k"))),
         )
         layout: Any = self.layout()
         layout.addWidget(self.tree.page, 1)

@@ -17,7 +17,7 @@ from qtpy.QtWidgets import QApplication, QMenu, QPushButton
 
 from ...methods.registry import METHODS
 from ...methods.warm_up import tiny_scan
-from ...segmentation import Segmentation
+from ...segmentation import Segmentation, labels_of
 from ...settings.base import MethodSettings
 from .. import layers
 from ..jobs import tasks
@@ -30,7 +30,7 @@ from ..layers.levels import layer_data
 from ..layers.sync import result_of
 from ..layers.watching import NucleiLayer, Watch
 from . import replay
-from .forms import SettingsForm, counted, folded, rows, wrapped
+from .forms import Fold, SettingsForm, counted, rows, wrapped
 from .source import ImageDock, Input
 
 # Up to this size, a lazy image is solved sooner than the processes for its tiles would start.
@@ -82,7 +82,7 @@ class MethodDock(ImageDock):
 
     def lay_out(self) -> None:
         self.main.insert(1, self.source.mask)
-        self.add(self.main.native, self.source.fold, folded("Settings", self.more))
+        self.add(self.main.native, self.source.fold, Fold("Settings", self.more))
 
     def read(self) -> tuple[Input, MethodSettings]:
         return self.source.read(), self.form.settings()
@@ -249,9 +249,7 @@ class LegionWidget(MethodDock):
 
 def _with_labels(outcome: tasks.Outcome) -> tuple[tasks.Outcome, Any]:
     result = outcome.result
-    if isinstance(result, Segmentation):
-        return outcome, layer_data(result)
-    return outcome, result if isinstance(result, np.ndarray) else result.labels()
+    return outcome, layer_data(result) if isinstance(result, Segmentation) else labels_of(result)
 
 
 def _tie_folder(folder: Path, job: Job) -> None:

@@ -16,7 +16,7 @@ from ..jobs.worker import Job
 from ..layers.view import centre_of_view, shrunk
 from ..plugin_io.reader import left_unread
 from .base import RunDock
-from .forms import Choice, Fold, folded, layer_choice, rows, wrapped
+from .forms import Choice, Fold, layer_choice, rows, wrapped
 from .pixel_size import PixelSize
 
 _PREVIEW_PIXELS = 2**20
@@ -140,7 +140,7 @@ class SourceForm:
         self.layout = rows(
             [self.axes, self.pixel_size.editor, self.channel, self.level, self.combine]
         )
-        self.fold = folded("Axes and channels", self.layout)
+        self.fold = Fold("Axes and channels", self.layout)
         self.editors = [self.image, self.mask, *self.layout]
         self.image.changed.connect(self._image_changed)
         for editor in (self.axes, self.combine):

@@ -24,7 +24,7 @@ from ...io.saved.results import load
 from ...io.scans import to_scan
 from ...scan import Geometry, Scan
 from ...scan.axes import UNNAMED, AmbiguousAxesError
-from ...scan.units import METRES, short_unit
+from ...scan.units import METRES
 from ..layers import GEOMETRY, RESULT
 from ..layers.levels import layer_data
 from ..views.anatomy import keep_upright
@@ -194,7 +194,7 @@ def _keywords(scan: Scan) -> dict[str, Any]:
     """Return the keywords that place a layer with the scan's axes."""
     geometry = scan.geometry
     scale, translate = view_transform(scan)
-    unit = short_unit(geometry.unit)
+    unit = geometry.unit
     units = [
         ("s" if step != 1 else "pixel") if axis == "T" else unit if unit in METRES else "pixel"
         for axis, step in geometry.step_along.items()

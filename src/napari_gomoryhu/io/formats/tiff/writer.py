@@ -11,7 +11,7 @@ import tifffile
 
 from ....arrays import Array
 from ....scan import Geometry
-from ....scan.units import METRES, short_unit
+from ....scan.units import METRES
 from ..stored import arranged, slab_starts, step
 
 LABELS_MARK = "napari-gomoryhu labels"
@@ -32,7 +32,7 @@ def write(path: Path, labels: Any, geometry: Geometry) -> None:
     # ImageJ's format has no 32-bit integers, and holds the pixel size as a ratio of two.
     fits = labels.itemsize <= 2 and all(1e-5 < steps[axis] < 1e5 for axis in "YX")
     ome = big or tiled or named_ome or not fits or geometry.source.ome
-    options = (_ome_options if ome else _imagej_options)(steps, short_unit(geometry.unit))
+    options = (_ome_options if ome else _imagej_options)(steps, geometry.unit)
     # In ImageJ's format, tifffile takes a last axis of length 1 for the samples of a pixel.
     narrow = labels.shape[-1] == 1 and not ome
     options["metadata"]["axes"] = axes + "S" * narrow

@@ -1,4 +1,4 @@
-"""Random use of Segment, Measure and Batch, after which their tables must still be true."""
+"""Random use of the widgets, after which their tables and labels must still be true."""
 
 import os
 import random
@@ -9,6 +9,7 @@ import pandas as pd
 import psutil
 import pytest
 import tifffile
+from heads import SPACING, head
 from napari.layers import Labels, Shapes
 
 import napari_gomoryhu as gh
@@ -17,6 +18,13 @@ from napari_gomoryhu.widgets.layers.sync import result_of
 
 SEEDS = range(*map(int, os.environ.get("GOMORYHU_SEEDS", "1").split()))
 NAMES = ("a", "<b>&", "=a labels", "{x}")
+
+
+def kill_a_worker(rng):
+    if WORKER.child and WORKER.child.alive:
+        with suppress(psutil.NoSuchProcess):
+            worker = psutil.Process(WORKER.child.process.pid)
+            rng.choice([worker, *worker.children()]).kill()
 
 
 class User:
@@ -132,6 +140,69 @@ def test_measure_ends_with_the_true_table(seed, viewer, dock, discs, wait, qtbot
         assert layer.features["size"].tolist() == pytest.approx(pixels * layer.scale.prod())
 
 
+class Scribbler(User):
+    """Paints strokes, and keeps a finished layer that no widget may ever write to."""
+
+    def widget(self):
+        return self.dock(self.name)
+
+    def do_segment(self):
+        self.widget().run_button.click()
+
+    def do_stroke(self):
+        widget = self.widget()
+        self.rng.choice(list(widget.brushes.values())).click()
+        if (layer := widget.seeds.value) is not None:
+            layer.paint([self.rng.randrange(n) for n in layer.data.shape], layer.selected_label)
+
+    do_stroke_again = do_stroke_once_more = do_stroke
+
+    def do_edit(self):
+        for layer in self.some(lambda layer: isinstance(layer, Labels)):
+            layer.undo()
+
+    def do_choose(self):
+        widget = self.widget()
+        self.pick(self.rng.choice([widget.seeds, widget.source.mask, widget.source.image]))
+
+    def do_kill(self):
+        if self.rng.random() < 0.3:  # a new worker takes seconds to start
+            kill_a_worker(self.rng)
+
+    def do_scroll(self):
+        self.viewer.dims.set_current_step(0, self.rng.randrange(40))
+
+    def do_wait(self):
+        widget = self.widget()
+        self.wait(lambda: widget.settled)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("name", os.environ.get("GOMORYHU_WIDGETS", "Scribbles").split(","))
+def test_strokes_end_with_the_cut_that_python_gives(name, seed, viewer, dock, discs, wait, qtbot):
+    image, truth = discs if name == "Scribbles" else head()
+    scale = (1, 1) if name == "Scribbles" else SPACING
+    user = Scribbler(seed, viewer, dock, (image, truth), wait)
+    user.name = name
+    viewer.add_image(image, scale=scale)
+    finished = viewer.add_labels(np.minimum(truth, 2), scale=scale)
+    user.act(qtbot, 25)
+
+    widget = user.widget()
+    widget.cancel()
+    widget.source.image.value = viewer.add_image(image, scale=scale)
+    widget.source.mask.value = None
+    for button in list(widget.brushes.values())[:2]:
+        button.click()
+        seeds = widget.seeds.value
+        places = np.argwhere((truth > 0) == (seeds.selected_label == 1))
+        seeds.paint(user.rng.choice(places), seeds.selected_label)
+    wait(lambda: widget.settled)
+    cut = gh.seeded_cut if name == "Scribbles" else gh.brain_mask
+    assert ((widget.result.data == 1) == (cut(image, seeds.data, spacing=scale) == 1)).all()
+    assert (finished.data == np.minimum(truth, 2)).all()
+
+
 class Batcher(User):
     def batch(self):
         widget = self.dock("Batch")
@@ -153,10 +224,7 @@ class Batcher(User):
             self.wait(lambda: not widget.busy)
 
     def do_kill(self):
-        if WORKER.child and WORKER.child.alive:
-            with suppress(psutil.NoSuchProcess):
-                worker = psutil.Process(WORKER.child.process.pid)
-                self.rng.choice([worker, *worker.children()]).kill()
+        kill_a_worker(self.rng)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
