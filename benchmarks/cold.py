@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import napari_gomoryhu as gh
 from napari_gomoryhu.widgets.demo import open_demo
@@ -17,6 +18,7 @@ from .harness import Row, command, seconds
 
 _WINDOWS = {
     "widget": "First widget, from opening it in a running napari",
+    "proposed": "The same with the image open and the preset left to the widget",
     "demo": "First demo, from before napari starts",
 }
 
@@ -43,14 +45,24 @@ def _caching_in(folder: str) -> dict[str, str]:
     return os.environ | {"NUMBA_CACHE_DIR": folder}
 
 
-def _time_window(route: str) -> tuple[float, float, float]:
-    start, viewer = time.perf_counter(), None
-    if route == "widget":
-        import napari
+def _press_run(route: str) -> tuple[float, Any]:
+    """Return when the user began to wait, and the widget."""
+    if route == "demo":
+        return time.perf_counter(), open_demo()
+    import napari
 
-        viewer = napari.Viewer()
-        start = time.perf_counter()
-    widget = open_demo(viewer)
+    viewer = napari.Viewer()
+    if route == "widget":
+        return time.perf_counter(), open_demo(viewer)
+    viewer.open_sample("napari-gomoryhu", "nuclei")
+    start = time.perf_counter()
+    _, widget = viewer.window.add_plugin_dock_widget("napari-gomoryhu", "Segment")
+    widget.run()
+    return start, widget
+
+
+def _time_window(route: str) -> tuple[float, float, float]:
+    start, widget = _press_run(route)
 
     from napari_gomoryhu.widgets.layers import contours
 

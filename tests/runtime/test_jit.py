@@ -1,8 +1,12 @@
 import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import numba
 import numpy as np
+import psutil
 
 from napari_gomoryhu.runtime import jit
 
@@ -32,13 +36,20 @@ def test_only_a_stage_that_compiles_says_so():
     ]
 
 
-def test_a_call_elsewhere_is_made_and_ends_with_its_block(tmp_path):
-    with jit.elsewhere(os.makedirs, str(tmp_path / "a 'b'")) as process:
-        assert process.wait() == 0
+def test_a_call_elsewhere_is_made(tmp_path):
+    assert jit.elsewhere(os.makedirs, str(tmp_path / "a 'b'")).wait() == 0
     assert (tmp_path / "a 'b'").is_dir()
-    with jit.elsewhere(os.listdir) as process:
-        pass
-    assert process.returncode not in (None, 0)
+
+
+def test_a_call_elsewhere_ends_with_its_caller():
+    # The call waits for an hour.
+    code = f"from {jit.__name__} import elsewhere; import timeit; "
+    code += "print(elsewhere(timeit.timeit, 'pass', 'import time; time.sleep(3600)').pid)"
+    pid = int(subprocess.check_output([sys.executable, "-c", code]))
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(pid)
+        psutil.wait_procs([process], timeout=3)
+        assert process.status() == psutil.STATUS_ZOMBIE
 
 
 def test_interpreting_compiles_nothing_and_lists_the_outermost_calls():

@@ -33,5 +33,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _spare_the_collector() -> None:
     """Combing Numba's many lasting objects, on import and at exit, is much of a short run."""
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)

@@ -1,10 +1,11 @@
 """Every subcommand and its help. Each names the function that runs it, as `module:function`."""
 
-from argparse import Action, ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
+from argparse import ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
+from .. import __version__
 from ..io.kinds import ENDINGS
 from ..io.replay import flag
 from ..methods.registry import MAPS, METHODS, Method
@@ -35,14 +36,6 @@ class _Parser(ArgumentParser):
         self.exit(2, f"gomoryhu: {message}. See `{self.prog} --help`.\n")
 
 
-class _Version(Action):
-    def __call__(self, parser: ArgumentParser, *_: Any, **__: Any) -> None:
-        from importlib.metadata import version
-
-        print(version("napari-gomoryhu"))
-        parser.exit()
-
-
 def build_parser() -> ArgumentParser:
     parser = _Parser(
         prog="gomoryhu",
@@ -50,7 +43,7 @@ def build_parser() -> ArgumentParser:
         epilog=_EXAMPLES,
         formatter_class=RawDescriptionHelpFormatter,
     )
-    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
     def command(name: str, run: str, summary: str, usage: str = "") -> ArgumentParser:

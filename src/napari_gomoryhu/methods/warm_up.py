@@ -5,39 +5,37 @@ until the two meet. To learn which they are, each rehearses the method on a tiny
 Python.
 """
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 from ..runtime.jit import elsewhere, interpreting, on_compile
+from ..runtime.kernels import can_cache
 from ..runtime.threads import thread_count
 from ..scan import Scan
 from .registry import METHODS
 
 # Each process imports and rehearses for itself, so more of them gain little.
 _MAX_PROCESSES = 4
+_processes: list[Any] = []
 
 
-@contextmanager
-def compiling_ahead(method: str, preset: str | None = None) -> Iterator[None]:
-    """Around a run of one of `METHODS`: once a kernel has to be compiled, idle cores join in."""
+def compiling_ahead(method: str, preset: str | None = None) -> AbstractContextManager[object]:
+    """Around a run of one of `METHODS`: once a kernel has to be compiled, idle cores join in.
+
+    They finish their share after the block too, since the next run is likely to need it.
+    """
 
     @cache
     def recruit() -> None:
-        count = min(thread_count(), _MAX_PROCESSES) - 1
-        for turn in range(count):
-            share = method, preset or "", str(turn), str(count)
-            processes.enter_context(elsewhere(_compile_backwards, *share))
+        if can_cache() and all(process.poll() is not None for process in _processes):
+            count = min(thread_count(), _MAX_PROCESSES) - 1
+            job = _compile_backwards, method, preset or ""
+            _processes[:] = [elsewhere(*job, str(turn), str(count)) for turn in range(count)]
 
-    with ExitStack() as processes, on_compile(recruit):
-        yield
-
-
-def sharing_compiles(preset: str | None, busy_cores: int = 1) -> Any:
-    return compiling_ahead("segment", preset)
+    return on_compile(recruit)
 
 
 def tiny_scan(ndim: int = 2) -> Scan:

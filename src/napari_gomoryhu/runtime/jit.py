@@ -3,6 +3,7 @@
 Numba compiles on one core, but processes share what they compile through its cache on disk.
 """
 
+import atexit
 import os
 import subprocess
 import sys
@@ -47,7 +48,8 @@ def interpreting(*names: str) -> Iterator[list[tuple[Any, tuple[Any, ...]]]]:
     Yields a list that collects each outermost one with the types of its arguments. Python rounds
     and overflows differently, so no result of a method may come from here.
     """
-    caller, usual = threading.current_thread(), Dispatcher._compile_for_args
+    dispatcher: Any = Dispatcher  # it calls this hook for arguments of types that it has not met
+    caller, usual = threading.current_thread(), dispatcher._compile_for_args
     needed: list[tuple[Any, tuple[Any, ...]]] = []
     nested = False
 
@@ -69,11 +71,11 @@ def interpreting(*names: str) -> Iterator[list[tuple[Any, tuple[Any, ...]]]]:
             nested = False
         return value.item() if isinstance(value, np.generic) else value
 
-    Dispatcher._compile_for_args = stand_in  # type: ignore[method-assign]
+    dispatcher._compile_for_args = stand_in
     try:
         yield needed
     finally:
-        Dispatcher._compile_for_args = usual  # type: ignore[method-assign]
+        dispatcher._compile_for_args = usual
 
 
 @contextmanager
@@ -99,17 +101,17 @@ def start_python(*arguments: str, **options: Any) -> Any:
     return subprocess.Popen([sys.executable, "-P", *arguments], creationflags=no_console, **options)
 
 
-@contextmanager
-def elsewhere(function: Callable[..., object], *arguments: str) -> Iterator[Any]:
-    """Call a module's function on one core, in a process that ends with the block. It may fail."""
+def elsewhere(function: Callable[..., object], *arguments: str) -> Any:
+    """Start a process that calls a module's function on one core, and return it.
+
+    It may fail unseen, and is killed when this process exits.
+    """
     code = f"import gc, sys; gc.disable(); from {function.__module__} import {function.__name__}"
     quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
     line = "-c", f"{code} as call; call(*sys.argv[1:])", *arguments
-    with start_python(*line, env=os.environ | {"OMP_NUM_THREADS": "1"}, **quiet) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
+    process = start_python(*line, env=os.environ | {"OMP_NUM_THREADS": "1"}, **quiet)
+    atexit.register(process.kill)
+    return process
 
 
 class _NotCompiledError(Exception):

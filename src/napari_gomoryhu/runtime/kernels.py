@@ -7,6 +7,7 @@ of all that it was compiled from, so there is no index and nothing to lock.
 
 import hashlib
 import pickle
+import sys
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -42,6 +43,11 @@ def kernel(function: _Function) -> _Function:
     return cast(_Function, compiled)
 
 
+def can_cache() -> bool:
+    """Whether what one process compiles is of use to another."""
+    return _Cache(can_cache)._store is not None
+
+
 class _Cache(NullCache):
     def __init__(self, function: Any) -> None:
         self._function = function
@@ -56,7 +62,8 @@ class _Cache(NullCache):
     @cached_property
     def _version(self) -> str:
         """Hash on first use, when the kernel's module has defined all that it calls."""
-        return _digest(numba.__version__, _OPTIONS, *_ingredients(self._function, set()))
+        compiler = sys.implementation.cache_tag, numba.__version__, _OPTIONS
+        return _digest(*compiler, *_ingredients(self._function, set()))
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         rtsys.initialize(target_context)  # all that loading needs of the compiler's slow set-up

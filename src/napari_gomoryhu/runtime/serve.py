@@ -20,7 +20,7 @@ def serve() -> None:
     calls, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    gc.set_threshold(100_000)  # collect between calls: importing and compiling make many objects
+    gc.set_threshold(1_000_000)  # collect between calls: imports and compiles make many objects
     with suppress(EOFError, BrokenPipeError, KeyboardInterrupt):
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are removed
         sys.path[:] = wire.receive(calls)

@@ -11,10 +11,11 @@ import numpy as np
 from ...arrays import Floats, Ints
 from ...methods.registry import METHODS
 from ...methods.warm_up import compiling_ahead, tiny_scan
-from ...progress import Progress, portion
+from ...progress import Progress, portion, silent
 from ...runtime.wire import loaded
 from ...scan import Scan
 from ...settings.base import MethodSettings
+from ...settings.segment import Preset, Settings
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,22 @@ def run_method(
         return outcome
 
 
+def propose(scan: Scan, *, progress: Progress) -> Preset:
+    from ...methods.segment.presets.suggest import suggest_preset
+
+    with compiling_ahead("segment", "nuclei"):  # a run follows, and presets share most kernels
+        return suggest_preset(scan)
+
+
+def run_proposed(
+    scan: Scan, method: str, settings: Settings, *, progress: Progress, **options: Any
+) -> Outcome:
+    """Like `run_method`, for a Run that is pressed before the proposal has arrived."""
+    proposed = settings.model_copy(update={"preset": propose(scan, progress=progress)})
+    used = Settings.of(**{name: value for name, value in proposed if proposed.uses(name)})
+    return run_method(scan, method, used, progress=progress, **options)
+
+
 def compare(scan: Scan, truth: Any, methods: Sequence[str], **options: Any) -> dict[str, Any]:
     from ...methods.comparison import compare_methods
 
@@ -81,12 +98,16 @@ def cut_scribbles(scan: Scan, settings: Any, seeds: Ints, *, progress: Progress)
         return str(error)
 
 
-def warm_up_outlines() -> None:
+def warm_up_views(*, progress: Progress = silent) -> None:
+    """Make what the window makes of a result: its dendrogram, contours and table."""
+    from ...hierarchy.dendrogram import Branches
     from ...measure.contours import trace
     from ...measure.regionprops import measure
 
-    trace(np.eye(3, dtype=np.int32))
-    measure(np.eye(3, dtype=np.int32), np.eye(3))  # for the features of the layer
+    labels = np.eye(3, dtype=np.int32)
+    Branches(np.zeros(2, np.int32))
+    trace(labels)
+    measure(labels, np.eye(3))
 
 
 def warm_up_scribbles(*, progress: Progress) -> None:

@@ -1,9 +1,9 @@
 """Load or compile what the window needs to show a result, while the worker is busy with it."""
 
-from collections.abc import Callable
+import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 
 import numpy as np
@@ -14,7 +14,8 @@ from superqt.utils import ensure_main_thread
 from vispy.visuals import LineVisual
 
 from ...runtime.jit import elsewhere, is_compiled
-from .tasks import warm_up_outlines
+from .tasks import warm_up_views
+from .worker import Job
 
 _THREAD = ThreadPoolExecutor(1, "gomoryhu warm-up")
 _BELOW_NORMAL = getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10)
@@ -26,15 +27,22 @@ def warm_up_display() -> Future[None]:
     ended: Future[None] = Future()
 
     @ensure_main_thread
-    def go_on(_: object) -> None:
+    def go_on(has_views: Future[bool]) -> None:
         # napari colours labels in a parallel kernel, which two threads must not enter at once.
-        has_labels = is_compiled(_labels)
-        _THREAD.submit(_outlines).add_done_callback(lambda _: ended.set_result(None))
-        if not has_labels:  # NumPy gives the same colours meanwhile
+        if not is_compiled(_labels):  # NumPy gives the same colours meanwhile
             usual = set_backend(ColormapBackend.pure_python)
-            _THREAD.submit(_compile, _layers).add_done_callback(lambda _: set_backend(usual))
+            later = threading.Thread(target=_compile_layers, args=[usual], daemon=True)
+            ended.add_done_callback(lambda _: later.start())
+        if has_views.result():
+            ended.set_result(None)
+        else:  # compiling here would hold the GIL for a second
+            Job(partial(warm_up_views), background=True).start().finished.connect(load_views)
 
-    _THREAD.submit(_libraries).add_done_callback(go_on)
+    def load_views() -> None:
+        _THREAD.submit(warm_up_views).add_done_callback(lambda _: ended.set_result(None))
+
+    _THREAD.submit(_libraries)
+    _THREAD.submit(is_compiled, warm_up_views).add_done_callback(go_on)
     return ended
 
 
@@ -44,18 +52,13 @@ def _libraries() -> None:
     LineVisual(method="agg")  # each Labels layer has one, and the first fills a table of dashes
 
 
-def _outlines() -> None:
-    if not is_compiled(warm_up_outlines):
-        _compile(warm_up_outlines)
-        warm_up_outlines()
-
-
-def _compile(function: Callable[[], None]) -> None:
-    """Compile in another process: here it would hold Numba's lock and the GIL for seconds."""
-    with elsewhere(function) as process:
-        with suppress(psutil.Error):
-            psutil.Process(process.pid).nice(_BELOW_NORMAL)  # the result comes first
-        process.wait()
+def _compile_layers(backend: ColormapBackend) -> None:
+    """Compile napari's own kernels in another process, and then colour with them again."""
+    process = elsewhere(_layers)
+    with suppress(psutil.Error):
+        psutil.Process(process.pid).nice(_BELOW_NORMAL)  # the user's runs come first
+    process.wait()
+    set_backend(backend)
 
 
 def _labels() -> None:
