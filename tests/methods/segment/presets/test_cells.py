@@ -76,7 +76,9 @@ def test_cytoplasm_without_a_nucleus_comes_after_the_default():
 
 @pytest.mark.parametrize("seed", range(4))
 def test_every_cell_is_connected_and_holds_one_nucleus(seed):
-    at = np.random.default_rng(seed).uniform(0, 150, (25, 2))
+    drawn = np.random.default_rng(seed).uniform(0, 150, (40, 2))
+    # Nuclei that touch could be the lobes of one.
+    at = drawn[~np.tril(np.linalg.norm(drawn[:, None] - drawn, axis=-1) < 18, -1).any(axis=1)]
     result = cells(balls((150, 150), at, 7), stained(balls((150, 150), at, 16)), nuclei_channel=1)
     alone = gh.segment(stained(balls((150, 150), at, 7), seed=1), "nuclei").labels()
     pairs = np.unique(np.c_[alone.ravel(), result.nuclei().ravel()], axis=0)
@@ -133,6 +135,29 @@ def test_neither_round_cells_nor_spots_are_taken_for_the_nuclei():
     spots = balls(CELLS.shape, np.random.default_rng(0).uniform(0, 128, (60, 2)), 2)
     image = np.stack([stained(CELLS), stained(spots), stained(NUCLEI, noise=15)])
     assert gh.segment(image, "cells", channel_axis=0).settings.nuclei_channel == 2
+
+
+def test_transmitted_light_is_neither_the_nuclei_nor_the_stain():
+    relief = np.gradient(ndimage.gaussian_filter(1.0 * (CELLS > 0), 1), axis=1)
+    dic = np.random.default_rng(0).normal(1000 + 2000 * relief, 10)
+    image = np.stack([dic, stained(CELLS, noise=2), stained(NUCLEI, seed=1)])
+    result = gh.segment(image, "cells", channel_axis=0)
+    assert result.settings.nuclei_channel == 2
+    assert matches(result.labels(), CELLS, 0.75)
+
+
+def test_walls_are_preferred_to_another_stain_and_are_never_the_nuclei():
+    truth = tissue((128, 160), 32)
+    reporter = stained(1 * (truth % 3 == 0)) * 20
+    nuclei = stained(balls(truth.shape, centres(truth) + 3, 7))
+    image = np.stack([reporter, walled(truth), nuclei])
+    result = gh.segment(image, "cells", channel_axis=0)
+    assert result.settings.nuclei_channel == 2
+    assert matches(result.labels(), truth, 0.75)
+
+
+def test_dark_nuclei_do_not_make_cytoplasm_a_wall():
+    assert matches(cells(NUCLEI, stained(CELLS * (NUCLEI == 0), noise=2)).labels(), CELLS, 0.75)
 
 
 def test_a_channel_that_is_not_there_is_refused():

@@ -8,7 +8,19 @@ import napari_gomoryhu as gh
 
 CENTRES = 24 + 44 * np.indices((3, 3)).reshape(2, -1).T
 NUCLEI, CELLS = (balls((140, 140), CENTRES, radius) for radius in (8, 18))
+WALLS = walled(tissue((128, 128), 24))
 COLOURS = {"channel_axis": -1}
+
+
+def bare_brain():
+    return np.asarray(gh.sample("flair").pixels[..., 0])
+
+
+def island(seed):
+    """A piece of tissue in an empty field."""
+    return walled(np.pad(tissue((128, 128), 24), 50)) + np.random.default_rng(seed).random(
+        (228, 228)
+    )
 
 
 @pytest.mark.parametrize(
@@ -20,9 +32,14 @@ COLOURS = {"channel_axis": -1}
         (lambda: bright_field(0.8 * (NUCLEI > 0), eosin=0.3), COLOURS, "nuclei"),
         (lambda: gh.sample("nuclei3d"), {}, "nuclei"),
         (lambda: np.dstack([stained(CELLS), stained(NUCLEI)]), COLOURS, "cells"),
-        (lambda: walled(tissue((128, 128), 24)), {}, "membranes"),
-        (lambda: -walled(tissue((128, 128), 24)), {}, "membranes"),
+        (lambda: WALLS, {}, "membranes"),
+        (lambda: -WALLS, {}, "membranes"),
+        (lambda: island(0), {}, "membranes"),
+        (lambda: np.dstack([island(0), island(1).T]), COLOURS, "membranes"),
+        (lambda: stained(NUCLEI) + stained(balls((140, 140), [(68, 68)], 66)), {}, "nuclei"),
         (lambda: gh.sample("flair"), {}, "mri"),
+        (bare_brain, {}, "mri"),
+        (lambda: bare_brain()[..., bare_brain().shape[2] // 2], {}, "mri"),
         (lambda: stained(balls((50, 60, 60), [(25, 30, 30)], 22)), {}, "mri"),
         (data.immunohistochemistry, COLOURS, "nuclei"),
         (data.astronaut, COLOURS, "general"),

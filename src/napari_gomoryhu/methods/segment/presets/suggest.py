@@ -3,21 +3,30 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+import scipy
+
+from ....filters import sampling
 from ....filters.fill import without_fill
+from ....filters.gaussian import smooth
+from ....filters.grey import Grey
+from ....measure.label import face_parts
 from ....scan import Frame, Geometry
+from ....scan.units import ratio
 from ....settings.docstrings import documented
 from ....settings.segment import Preset, Settings
 from ...frames import as_scan
-from .cells.channels import find_nuclei_channel, shows_walls
+from .cells.channels import BRIGHT_NUCLEI, Channels, with_channels
 from .nuclei.survey import CONVINCING, Survey
 
-# A volume whose typical object spans this share of it shows one organ.
-_ORGAN = 0.3
-# Three or four channels may be a photograph, whose ovals are less sure than this.
-_PURE = 0.6
-# Photographs are often brown and blue too, but they hold fewer ovals than a section does.
-_MANY = 2.0
-_FINEST_MRI = 0.05  # mm
+# Three or four channels may be a photograph, whose ovals have a lower purity than this.
+_PHOTO_PURITY = 0.6
+# A photograph or a head shows fewer sure ovals than this, and a section or an embryo more.
+_MANY_OVALS = 2.0
+# No microscope has voxels this many millimetres wide.
+_FINEST_MRI = 0.05
+# Air is darker than this share of a scan's range. A head covers at least that share of a plane.
+_AIR = 0.15
 _NUCLEI = Settings(preset="nuclei")
 
 
@@ -44,8 +53,8 @@ def suggest_preset(
     -------
     str
         `nuclei` for oval objects, fluorescent or stained. `cells` for a channel of nuclei beside
-        another stain. `membranes` for a network of walls. `mri` for a volume that is measured in
-        millimetres or shows one large object. Otherwise `general`.
+        another stain. `membranes` for a network of walls. `mri` for a volume with voxels of
+        0.05 mm or more, and for one large body on a dark background. Otherwise `general`.
 
     Examples
     --------
@@ -56,26 +65,39 @@ def suggest_preset(
     scan = as_scan(image, mask, spacing, channel_axis, channel, axes)
     frames = [frame for _, frame in scan.frames()]
     frame = frames[len(frames) // 2]
-    if len(frame.shape) == 3 and _is_organ(frame, scan.geometry):
+    if _has_scanner_voxels(scan.geometry) and len(frame.shape) == 3:
         return "mri"
-    frame = without_fill(frame)
-    survey = Survey.of(frame, _NUCLEI)
-    if survey.stain == "none":
-        pure = _PURE if frame.pixels.shape[-1] in (3, 4) else 0.0
-        if not survey.invert and find_nuclei_channel(frame, pure) is not None:
+    specimen = without_fill(frame)
+    survey = Survey.of(specimen, _NUCLEI)
+    convincing, many = survey.evidence >= CONVINCING, survey.count >= _MANY_OVALS
+    if survey.stain != "none":  # photographs are often brown and blue too
+        return "nuclei" if convincing and (many or survey.stain == "H&E") else "general"
+    channels = Channels.of(specimen)
+    purity = _PHOTO_PURITY if frame.pixels.shape[-1] in (3, 4) else 0.0
+    if channels.nuclei is not None and not survey.invert:
+        nuclei = Survey.of(with_channels(specimen, [channels.nuclei]), BRIGHT_NUCLEI)
+        if nuclei.purity >= purity:
             return "cells"
-        if shows_walls(frame):
-            return "membranes"
-        if survey.purity < pure:
-            return "general"
-    if survey.stain == "H-DAB" and survey.count < _MANY:
-        return "general"
-    return "nuclei" if survey.evidence >= CONVINCING else "general"
+    if channels.walls:
+        return "membranes"
+    if not (many or purity) and _shows_one_body(frame):
+        return "mri"
+    return "nuclei" if convincing and survey.purity >= purity else "general"
 
 
-def _is_organ(volume: Frame, geometry: Geometry) -> bool:
-    if geometry.unit == "mm" and min(geometry.spacing) >= _FINEST_MRI:
-        return True
-    extents = sorted(n * size for n, size in zip(volume.shape, volume.step, strict=True))
-    survey = Survey.of(volume, _NUCLEI)
-    return not survey.invert and survey.diameter > _ORGAN * extents[1]
+def _has_scanner_voxels(geometry: Geometry) -> bool:
+    return min(geometry.spacing) * (ratio(geometry.unit, "mm") or 0) >= _FINEST_MRI
+
+
+def _shows_one_body(frame: Frame) -> bool:
+    """Tell whether a large body, clear of most of the rim, holds nearly all that is bright."""
+    sample, _ = sampling.overview(frame, 2 ** (4 * len(frame.shape) + 6))
+    grey = Grey.of(sample).read(sample, sample.inside())
+    if grey.ndim == 3:
+        grey = grey.take(min(grey.shape) // 2, np.argmin(grey.shape))
+    bright = smooth(grey, 1, (1, 1)) > _AIR
+    areas = np.bincount(face_parts(scipy.ndimage.binary_fill_holes(bright)).ravel(), minlength=2)
+    rim = np.r_[bright[0], bright[-1], bright[:, 0], bright[:, -1]]
+    return bool(
+        areas[1:].max() > max(_AIR * grey.size, 0.95 * areas[1:].sum()) and rim.mean() < 0.3
+    )

@@ -21,7 +21,7 @@ from ..membranes import Membranes
 from ..nuclei import Nuclei
 from ..nuclei.survey import Survey
 from ..regions import default_regions
-from .channels import find_nuclei_channel, shows_walls, with_channels
+from .channels import BRIGHT_NUCLEI, Channels, with_channels
 from .cytoplasm import Cytoplasm
 from .territories import rank_cells
 
@@ -40,27 +40,19 @@ class Cells:
     def __init__(self, frame: Frame, settings: Settings) -> None:
         if settings.vertices == "pixels":
             raise ValueError('The cells preset cannot use vertices="pixels".')
-        count, channel = frame.pixels.shape[-1], settings.nuclei_channel
-        if channel is None:
-            channel = find_nuclei_channel(frame)
-        elif count < 2 or channel >= count:
-            raise ValueError(
-                f"nuclei_channel={channel} needs that channel and another one for the cells, "
-                f"but the image has {count}. Channels are counted from 0."
-            )
-        self._channel, self._others = channel, [c for c in range(count) if c != channel]
+        self._channels = channels = Channels.of(frame, settings.nuclei_channel)
+        channel = channels.nuclei
         self._extents = Extents(frame.shape, frame.step)
         self._nuclei = None
         if channel is not None:
-            bright = Settings(preset="nuclei", invert=False, prior_weight=0)
-            self._nuclei = Nuclei(with_channels(frame, [channel]), bright)
+            self._nuclei = Nuclei(with_channels(frame, [channel]), BRIGHT_NUCLEI)
             assert self._nuclei.settings.object_size is not None
             self._nucleus = self._nuclei.settings.object_size
             settings = settings.filled(nuclei_channel=channel, threshold=np.inf)
 
-        stain = with_channels(frame, self._others)
+        stain = with_channels(frame, self._channels.stain)
         self._stain: Membranes | Cytoplasm
-        if shows_walls(stain):
+        if channels.walls:
             self._stain = Membranes(stain, settings)
         elif channel is not None:
             diameter = settings.object_size or round(_NUCLEI_ACROSS * self._nucleus, 1)
@@ -75,10 +67,10 @@ class Cells:
             self.halo = tuple(np.maximum(self.halo, np.add(self._nuclei.halo, reach) + 1).tolist())
 
     def fields(self, block: Frame) -> Fields:
-        stain = with_channels(block, self._others)
-        if self._nuclei is None or self._channel is None:
+        stain = with_channels(block, self._channels.stain)
+        if self._nuclei is None or self._channels.nuclei is None:
             return self._stain.fields(stain)
-        nuclei = self._nuclei.fields(with_channels(block, [self._channel]))
+        nuclei = self._nuclei.fields(with_channels(block, [self._channels.nuclei]))
         nuclear = nuclei.inside
         distance = depth(~nuclear, _NUCLEI_ACROSS * self._nucleus, block.step) * (2 / self._nucleus)
         around = self._around(stain, distance)
@@ -132,7 +124,10 @@ class Cells:
         """Mark what walls enclose without a nucleus, if a nucleus would fit in it."""
         walls = replace(_with_features(nodes, slice(1)), flows=nodes.flows / _STAIN)
         room = default_regions(self._stain.rank(walls), nodes.count)
-        large = self._extents.diameter(np.bincount(room, nodes.table.size)) > self._nucleus
+        large = (
+            self._extents.diameter(np.bincount(room, nodes.table.size).astype(float))
+            > self._nucleus
+        )
         return (large & (np.bincount(room, nuclear) == 0))[room]
 
 

@@ -1,24 +1,60 @@
 """Find out what each channel of an image of cells shows."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from .....arrays import Floats
 from .....filters import sampling
-from .....filters.gaussian import smooth
-from .....filters.grey import Grey
+from .....filters.noise import spread
 from .....scan import Frame
 from .....settings.segment import Settings
-from ..membranes.polarity import DARK_SKEW, ENCLOSED, detail_skew
-from ..nuclei.survey import CONVINCING, Survey, Trial
+from ..nuclei.survey import CONVINCING, Survey
+from .walls import compartment_size
 
 # Channels that correlate more than this are copies of one, as in a grey image saved as RGB.
 _COPY = 0.98
-# Ovals below this share of another channel's diameter are spots within cells.
-_SPOT = 0.25
-# Walls fill the field with detail: its quieter quarter has this share of the busiest tenth's.
-# Dark walls need more, because dark objects on a plain background have the same skew.
-_EVEN, _EVEN_IF_DARK = 0.2, 0.5
+# Ovals below this share of the diameter of what another channel shows are spots within cells.
+_SPOT = 0.2
+# The median of a fluorescent channel lies in this lowest share of its range. That of transmitted
+# light, whose objects are darker than the background too, lies higher.
+_DARK_GROUND = 0.4
+
+BRIGHT_NUCLEI = Settings(preset="nuclei", invert=False, prior_weight=0)
+
+
+@dataclass(frozen=True)
+class Channels:
+    """The channel of the `nuclei`, those of the cells' `stain`, and whether these show `walls`."""
+
+    nuclei: int | None
+    stain: list[int]
+    walls: bool
+
+    @classmethod
+    def of(cls, frame: Frame, nuclei: int | None = None) -> "Channels":
+        """Find the nuclei unless they are given. Of the rest, prefer fluorescence, then walls."""
+        count = frame.pixels.shape[-1]
+        if nuclei is not None and (count < 2 or nuclei >= count):
+            raise ValueError(
+                f"nuclei_channel={nuclei} needs that channel and another one for the cells, "
+                f"but the image has {count}. Channels are counted from 0."
+            )
+        values = sampling.known_pixels(sampling.overview(frame, 2**16)[0]).astype(float)
+        varied = [c for c in range(count) if len(values) and np.ptp(values[:, c])]
+        glowing = [c for c in varied if _is_fluorescent(values[:, c])]
+        compartments = {
+            c: size
+            for c in varied
+            if c != nuclei and (size := compartment_size(with_channels(frame, [c])))
+        }
+        if nuclei is None and _differ(values[:, varied]):
+            candidates = [c for c in glowing if c not in compartments]
+            nuclei = _likeliest_nuclei(frame, candidates, max(compartments.values(), default=0))
+        choices = ([c for c in kind if c != nuclei] for kind in (glowing, varied, range(count)))
+        stain = next(filter(None, choices))
+        walls = [c for c in stain if c in compartments]
+        return cls(nuclei, walls or stain, bool(walls))
 
 
 def with_channels(frame: Frame, channels: list[int]) -> Frame:
@@ -28,32 +64,20 @@ def with_channels(frame: Frame, channels: list[int]) -> Frame:
     return replace(frame, pixels=frame.pixels[..., index])
 
 
-def find_nuclei_channel(frame: Frame, purity: float = 0.0) -> int | None:
-    """Return the channel that looks most like nuclei, if one does and another shows more."""
-    sample, _ = sampling.overview(frame, 2**16)
-    values = sample.pixels[sample.inside()].astype(float)
-    varied = np.flatnonzero(np.ptp(values, axis=0)).tolist() if len(values) else []
-    if len(varied) < 2 or np.corrcoef(values[:, varied].T / np.abs(values).max()).min() > _COPY:
-        return None
-    bright = Settings(preset="nuclei", invert=False)
-    surveys = {channel: Survey.of(with_channels(frame, [channel]), bright) for channel in varied}
-    oval = {c: s for c, s in surveys.items() if s.evidence >= CONVINCING and s.purity >= purity}
-    largest = max((survey.diameter for survey in oval.values()), default=0)
+def _is_fluorescent(values: Floats) -> bool:
+    low, middle, high = spread(values)
+    return bool(middle - low <= _DARK_GROUND * (high - low))
+
+
+def _differ(values: Floats) -> bool:
+    """Tell whether the columns are more than copies of one channel."""
+    return values.shape[1] > 1 and np.corrcoef(values.T / np.abs(values).max()).min() <= _COPY
+
+
+def _likeliest_nuclei(frame: Frame, candidates: list[int], cell_size: float) -> int | None:
+    surveys = {c: Survey.of(with_channels(frame, [c]), BRIGHT_NUCLEI) for c in candidates}
+    oval = {c: survey for c, survey in surveys.items() if survey.evidence >= CONVINCING}
+    largest = max([cell_size, *(survey.diameter for survey in oval.values())])
     # Round cells are ovals too, but larger and less often sure.
     merits = {c: s.count / s.diameter for c, s in oval.items() if s.diameter > _SPOT * largest}
     return max(merits, key=merits.__getitem__, default=None)
-
-
-def shows_walls(frame: Frame) -> bool:
-    """Tell whether a frame shows a network of bright or dark walls, not separate objects."""
-    sample, stride = sampling.overview(frame, 2**18)
-    trial = Trial.of(frame, Grey.of(sample), sample, stride, 2**19)
-    sections = trial.sections
-    details = [
-        smooth(np.abs(smooth(plane, 1.5, (1, 1)) - smooth(plane, 4, (1, 1))), 10, (1, 1))[inside]
-        for plane, inside in zip(sections.planes, sections.inside, strict=True)
-    ]
-    quiet, busy = np.quantile(np.concatenate([np.zeros(1), *details])[::7], [0.25, 0.9])
-    if detail_skew(sections) < DARK_SKEW:
-        return bool(quiet > _EVEN_IF_DARK * busy)
-    return bool(quiet > _EVEN * busy and trial.dark_votes().max() > ENCLOSED * trial.votes.max())

@@ -25,16 +25,13 @@ from ...recipe import Fields
 from ..extents import Extents
 from ..regions import default_regions
 
-# Lengths, in diameters of a cell: the least and the most smoothing; the smoothing that leaves
-# one peak in a cell; how far its glow reaches; the widest clump; a speck; the smallest cell.
-_FINEST_SCALE, _COARSEST_SCALE, _BODY_SCALE, _GLOW, _WIDEST = 1 / 64, 1 / 6, 0.15, 0.4, 7.0
-_SPECK, _SMALLEST = 1 / 8, 0.45
-# Smoothing goes on until the image's range is this many times the noise.
-_CLEAR = 18.0
-# The background strays from its surface by up to this share of that range, plus the noise.
-_UNEVEN = 0.12
-# The faintest cytoplasm has this share of the median brightness, and so many times the noise.
-_FAINTEST, _NOISE_FLOOR = 1 / 6, 6.0
+# Lengths, in diameters of a cell: the least smoothing; the smoothing that leaves one peak in a
+# cell, which is also the most; half of the widest clump; and a speck.
+_FINEST_SCALE, _BODY_SCALE, _CLUMP, _SPECK = 1 / 64, 0.15, 3.5, 1 / 8
+# The faintest cytoplasm has this share of the median brightness.
+_FAINTEST = 1 / 5
+# Smoothing goes on until the faintest cytoplasm is this many times the noise.
+_CLEAR = 6.0
 # Around a bright cell, the outline lies this share of the way up to its peak on the log scale.
 _OUTLINE = 0.38
 # Capacities go by the brightness to the power of 1 / sigma, within a factor of e ** 8 either way.
@@ -53,13 +50,18 @@ class Cytoplasm:
         self._reader, inside = Grey.of(sample, bool(settings.invert)), sample.inside()
         grey = self._reader.read(sample, inside)
         noise = Sections.of(frame, self._reader, grey, stride, 2**18).noise()
-        needed = min(scale_to_divide_noise(_CLEAR * noise, step), _COARSEST_SCALE * size)
-        scale = round(min(float(np.hypot(_FINEST_SCALE * size, needed)), 64.0), 2)
-        self._scale = scale = scale if settings.scale is None else settings.scale
         binned = Surface.binned(grey, inside, stride, step, size / 4)
-        self._background = binned.beneath(_WIDEST * size / 2, _UNEVEN + noise)
-        averaged = np.prod(np.maximum(2 * np.sqrt(np.pi) * scale / np.sort(step)[:2], 1))
-        self._faintest = self._find_faintest(frame, _NOISE_FLOOR * noise / float(averaged) ** 0.5)
+        self._background = binned.beneath(_CLUMP * size, _FAINTEST + noise)
+        # Within a plane, the noise falls in proportion to the width of the smoothing.
+        needed = scale_to_divide_noise(_CLEAR * noise, sorted(step)[:2])
+        least = max(needed / (_BODY_SCALE * size), 1e-6)
+        known = Surface.binned(
+            inside.astype(np.float32), np.ones_like(inside), stride, step, size / 4
+        )
+        signal = (binned.values - self._background.values)[known.values > 0.5]
+        self._faintest = _faintest(signal, least)
+        scale = round(min(max(needed / self._faintest, _FINEST_SCALE * size), 64.0), 2)
+        self._scale = scale = scale if settings.scale is None else settings.scale
 
         speck = int(np.prod(np.clip(_SPECK * size / np.array(step), 1, frame.shape))) + 2
         self._min_size = speck if settings.min_size is None else settings.min_size
@@ -76,15 +78,17 @@ class Cytoplasm:
             order="salience",
         )
         smoothing = reach(scale, step), reach(_BODY_SCALE * size, step)
-        stages = *smoothing, radii(_GLOW * size, step), radii(size / 2, step)
+        stages = *smoothing, radii(size / 2, step), radii(size / 2, step)
         self.halo = tuple(3 + sum(reaches) for reaches in zip(*stages, strict=True))
 
     def read(self, block: Frame) -> tuple[Floats, Floats, Bools]:
         """Return the log brightness, the same smoothed over a cell's body, and the cells."""
         inside, step, size = block.inside(), block.step, self._diameter
-        fine = np.arcsinh(self._signal(block, inside) / self._faintest)
+        grey = self._reader.read(block, inside)
+        grey -= self._background.over(block.origin, block.shape)
+        fine = np.arcsinh(smooth(grey, self._scale, step, inside) / self._faintest)
         body = smooth(fine, _BODY_SCALE * size, step, inside)
-        limit = np.maximum(_OUTLINE * dilate(body, _GLOW * size, step), float(np.arcsinh(1)))
+        limit = np.maximum(_OUTLINE * dilate(body, size / 2, step), float(np.arcsinh(1)))
         if (belief := object_belief(block, self.settings.prior_weight)) is None:
             mask = fine > limit
         else:
@@ -111,10 +115,11 @@ class Cytoplasm:
         heights = np.maximum(heights, self._smallness(sizes.min(axis=1)))
 
         clump, count = components(nodes.count, arcs)
+        appears = self._smallness(np.bincount(clump, nodes.table.size).astype(float))
         ranking = Ranking(
             np.r_[np.c_[first_members(clump, count), np.full(count, BACKGROUND)], arcs[::-1]],
             np.r_[np.zeros(count), flows[::-1]],
-            comparable(np.r_[self._smallness(np.bincount(clump, nodes.table.size)), heights[::-1]]),
+            comparable(np.r_[appears, heights[::-1]]),
             cutoff=1.0,
         )
         self.notes = self._doubts(default_regions(ranking, nodes.count), nodes.table.size)
@@ -135,21 +140,15 @@ class Cytoplasm:
         )
 
     def _smallness(self, sizes: Floats) -> Floats:
-        """Return the height from which a region of this size may be a cell."""
-        heights = (_SMALLEST * self._diameter / self._extents.diameter(sizes)) ** 2
+        """Return the height from which a region of this size may be a cell: 1 at half width."""
+        heights = (self._diameter / 2 / self._extents.diameter(sizes)) ** 2
         return np.where(sizes < self._min_size, np.inf, heights)
 
-    def _signal(self, block: Frame, inside: Bools) -> Floats:
-        grey = self._reader.read(block, inside)
-        grey -= self._background.over(block.origin, block.shape)
-        return smooth(grey, self._scale, block.step, inside)
 
-    def _find_faintest(self, frame: Frame, noise: float) -> float:
-        """Return the level that is a fixed share of the median of what lies above it."""
-        blocks = [(block, block.inside()) for block in sampling.patches(frame, 2**20)]
-        values = np.concatenate([self._signal(block, known)[known][::5] for block, known in blocks])
-        faintest = max(_FAINTEST, noise)
-        for _ in range(8):
-            if len(above := values[values > faintest]):
-                faintest = max(_FAINTEST * float(np.median(above)), noise)
-        return faintest
+def _faintest(signal: Floats, least: float) -> float:
+    """Return the level, of at least `least`, that is a fixed share of the median above it."""
+    level = max(_FAINTEST, least)
+    for _ in range(8):
+        if len(above := signal[signal > level]):
+            level = max(_FAINTEST * float(np.median(above)), least)
+    return level
