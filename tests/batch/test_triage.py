@@ -32,3 +32,8 @@ def test_failed_then_empty_then_odd_images_come_first_with_their_reasons():
 
 def test_a_note_on_every_image_singles_none_out():
     assert not any(each.doubt for each in doubtful_first([record("a", notes="Dark.")] * 6))
+
+
+def test_an_image_that_lost_its_pixel_size_is_singled_out():
+    records = [record(name, row={"objects": 9, "unit": name}) for name in ("um^2", "", "um^2")]
+    assert [each.doubt for each in doubtful_first(records)] == ["other unit", "", ""]

@@ -30,10 +30,9 @@ class Ranked(NamedTuple):
 
 def doubtful_first(records: Sequence[Record]) -> list[Ranked]:
     """Order images: those without a result, then odd ones, then by distance from the typical."""
-    analyses = [digest(asdict(record.task.analysis)) for record in records]
-    usual = Counter(analyses).most_common(1)[0][0] if records else None
     marks = {
-        "other settings": [analysis != usual for analysis in analyses],
+        "other settings": _unusual([digest(asdict(record.task.analysis)) for record in records]),
+        "other unit": _unusual([record.row.get("unit") for record in records]),
         "see notes": _if_rare([bool(record.row.get("notes")) for record in records]),
         "file is gone": _if_rare([record.finished and record.is_gone for record in records]),
     }
@@ -54,6 +53,12 @@ def doubtful_first(records: Sequence[Record]) -> list[Ranked]:
         place = record.finished, record.status != "empty", not doubt, -far
         ranked.append((place, Ranked(record, doubt)))
     return [each for _, each in sorted(ranked, key=lambda pair: pair[0])]
+
+
+def _unusual(values: list[str | None]) -> list[bool]:
+    """Mark the values that are known, and differ from the commonest."""
+    usual = dict(Counter(value for value in values if value is not None).most_common(1))
+    return [value is not None and value not in usual for value in values]
 
 
 def _if_rare(marks: list[bool]) -> list[bool]:

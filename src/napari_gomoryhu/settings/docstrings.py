@@ -18,8 +18,8 @@ spacing : sequence of float, optional
     Voxel size along each spatial axis, in array order.
 channel_axis : int, optional
     The axis that holds colours or channels.
-channel : int, optional
-    Use this channel alone. By default all are combined.
+channel : int or str, optional
+    Use this channel alone, by number or by name. By default all are combined.
 axes : str, optional
     A letter of T, C, Z, Y or X for each axis. Needed beyond three axes and a channel.""",
     "{progress}": """progress : callable, optional

@@ -35,6 +35,7 @@ class User:
         self.image, self.truth = discs
 
     def act(self, qtbot, count):
+        self.dock("Measure")  # until a widget guards it, napari may crash after a layer is deleted
         actions = [getattr(self, name) for name in dir(self) if name.startswith("do_")]
         for action in self.rng.choices(actions, k=count):
             if not self.viewer.layers:

@@ -251,7 +251,8 @@ class BatchWidget(RunDock):
         if failed := [record for record in records if not record.finished]:
             self.complain(f"{done} done and {len(failed):,} failed. The first: {failed[0].error}")
         else:
-            self.say(f"{counted(objects, 'object')} in {done}. Click one to check it.")
+            found = f"{counted(objects, 'object')} in " if records[0].has_objects else ""
+            self.say(f"{found}{done}. Click one to check it.")
 
     def _updated(self, record: Record) -> None:
         self.sheet.refresh()
