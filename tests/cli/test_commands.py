@@ -78,6 +78,12 @@ def test_saved_settings_carry_the_height_and_not_one_images_k():
     assert_array_equal(labels_of("c.tif"), labels_of("b.tif"))
 
 
+def test_another_preset_takes_from_the_file_only_what_it_uses():
+    assert run("segment a.tif b.tif --preset general --save-settings") == 0
+    assert run("segment a.tif c.tif --settings b.toml --preset paper") == 0
+    assert run("segment a.tif d.tif --settings b.toml --preset paper --scale 2") == 1
+
+
 def test_settings_of_version_0_1_hold_k_and_values_that_the_preset_ignores():
     Path("a.toml").write_text('[segment]\npreset = "paper"\nk = 2\nweights = "texture"\n')
     assert run("segment a.tif b.tif --settings a.toml") == 0

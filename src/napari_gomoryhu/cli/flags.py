@@ -8,6 +8,7 @@ from typing import Any, Literal, get_args, get_origin
 from ..io.replay import flag, read_settings
 from ..settings.base import BaseSettings, alternatives
 from ..settings.filters import Filters
+from ..settings.segment import Settings
 
 _LEVELS = {"k", "height", "stop"}
 
@@ -30,6 +31,9 @@ def chosen_settings(options: Namespace, method: str, model: type[BaseSettings]) 
     given = {name: value for name, value in vars(options).items() if name in model.model_fields}
     if given.keys() & _LEVELS:  # one way to choose the level replaces the others
         stored = {name: value for name, value in stored.items() if name not in _LEVELS}
+    if "preset" in given:  # the file may hold the estimates of another preset
+        uses = Settings.of(preset=given["preset"]).uses
+        stored = {name: value for name, value in stored.items() if uses(name)}
     return model.of(**(stored | given))
 
 
