@@ -1,5 +1,6 @@
 """Settings of the Gomory-Hu segmentation."""
 
+import warnings
 from typing import ClassVar, Literal, TypeAlias
 
 from pydantic import Field
@@ -146,10 +147,11 @@ class Settings(MethodSettings):
         asked = self.model_dump(exclude_defaults=True)
         return [name for name, value in asked.items() if value is not False and not self.uses(name)]
 
-    def refuse_ignored(self) -> None:
-        """Raise a `ValueError` if the preset would ignore a setting."""
+    def warn_of_ignored(self) -> None:
+        """Warn of each setting that the preset ignores."""
         for name in self.ignored():
-            raise ValueError(
+            warnings.warn(
                 f"The {self.preset} preset does not use {name}. "
-                f"Leave it out, or choose a preset that does: {', '.join(self.USED_BY[name])}."
+                f"Leave it out, or choose a preset that does: {', '.join(self.USED_BY[name])}.",
+                stacklevel=3,
             )

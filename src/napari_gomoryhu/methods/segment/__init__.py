@@ -95,7 +95,7 @@ def segment(
     priors = {"boundary": boundary, "probability": probability}
     scan = as_scan(image, mask, spacing, channel_axis, channel, axes, **priors)
     scan, chosen, model = read_options(scan, preset, model, settings)
-    chosen.refuse_ignored()
+    chosen.warn_of_ignored()
     fit = partial(fit_recipe, settings=chosen, model=model)
 
     def run(solve: Callable[[Frame, Progress], Partitions]) -> Segmentation:

@@ -11,7 +11,8 @@ from napari.layers import Image, Labels
 from ...errors import EXPECTED
 from ...settings.base import MethodSettings
 from ...settings.segment import Preset, Settings
-from ..jobs import proposals, tasks
+from ..jobs import tasks
+from ..jobs.warm_up import warm_up_display
 from ..jobs.worker import WORKER, Job
 from .forms import Fold, SettingsForm, folded, layer_choice, rows, wrapped
 from .methods import MethodDock
@@ -77,7 +78,7 @@ class SegmentWidget(MethodDock):
         # The preset follows the proposal for each image until the user chooses another.
         self._chosen = self._adopting = False
         self._proposal: str | None = None
-        self._asked: object = None
+        self._asked: Job | None = None
         self.form["preset"].changed.connect(self._preset_changed)
         self.form["preset"].native.activated.connect(self._preset_chosen)
         for editor in (self.source.axes, self.source.channel, self.source.combine):
@@ -93,7 +94,7 @@ class SegmentWidget(MethodDock):
         return {"edges": self.edges.value, "work_dir": WORKER.folder()}
 
     def task(self) -> Callable[..., tasks.Outcome]:
-        return tasks.run_method if self._chosen or self._proposal else proposals.run_proposed
+        return tasks.run_method if self._chosen or self._proposal else tasks.run_proposed
 
     def warm_up_settings(self) -> MethodSettings:
         return Settings.of(preset=self.form["preset"].value)
@@ -103,11 +104,14 @@ class SegmentWidget(MethodDock):
         if self._endings and self._asked is None:
             with suppress(*EXPECTED):  # Run will say what is wrong
                 self._asked = job = Job(
-                    partial(proposals.propose, self.source.read().scan), background=True
+                    partial(tasks.propose, self.source.read().scan), background=True
                 )
                 job.returned.connect(partial(self._proposed, job))
                 self.run_aside(job)
-        super().warm_up()
+        if self._asked and self._asked.active:
+            warm_up_display()
+        else:
+            super().warm_up()
 
     def show_used(self, settings: Any) -> None:
         if not (self._chosen or self._proposal):
@@ -128,6 +132,7 @@ class SegmentWidget(MethodDock):
         if job is not self._asked:
             return
         self._proposal = preset
+        self.warm_up_soon()
         if not self._chosen:
             self._adopt(preset)
         elif preset not in ("general", self.form["preset"].value):

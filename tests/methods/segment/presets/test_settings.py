@@ -13,12 +13,12 @@ CHANGES = {"object_size": 7, "scale": 3, "invert": True, "weights": "gradient", 
 
 @pytest.mark.parametrize("preset", ["general", "nuclei", "cells", "membranes", "mri", "paper"])
 @pytest.mark.parametrize("name", CHANGES)
-def test_a_setting_that_is_refused_would_change_nothing(preset, name):
+def test_a_setting_that_is_warned_of_changes_nothing(preset, name):
     change = {name: CHANGES[name]}
     if Settings(preset=preset).uses(name):
         assert getattr(gh.segment(IMAGE, preset, **change).settings, name) == CHANGES[name]
         return
-    with pytest.raises(ValueError, match=f"does not use {name}"):
+    with pytest.warns(UserWarning, match=f"does not use {name}"):
         gh.segment(IMAGE, preset, **change)
     plain, changed = (gh.capacity_graph(IMAGE, preset, **x).data for x in ({}, change))
     np.testing.assert_array_equal(changed, plain)
