@@ -111,10 +111,10 @@ class LayerTable(QObject):
             low, high = self.colour_range()
             colours = ensure_colormap(COLOURS).map(np.nan_to_num(values - low) / (high - low or 1))
             colours[np.isnan(values)] = _NO_VALUE
-            by_label = dict(zip(labels.tolist(), colours, strict=True))
-            self.layer.colormap = DirectLabelColormap(
-                color_dict={**by_label, None: _NO_VALUE, 0: (0, 0, 0, 0)}
-            )
+            colormap = DirectLabelColormap(color_dict={None: _NO_VALUE, 0: (0, 0, 0, 0)})
+            # The constructor would validate each colour by itself, for seconds in all.
+            colormap.color_dict.update(zip(labels.tolist(), colours.astype("f4"), strict=True))
+            self.layer.colormap = colormap
 
     def colour_range(self) -> tuple[float, float]:
         values = self._values()[1]
