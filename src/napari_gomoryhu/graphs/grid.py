@@ -7,13 +7,14 @@ from a pixel to the one a stride on, with no test for the end of a row.
 
 from collections.abc import Callable, Sequence
 from math import prod
+from typing import Any
 
 import numpy as np
 import scipy
 
 from ..arrays import Array, Bools, Floats, Ints, far, near
 from ..runtime.kernels import kernel
-from ..runtime.threads import over_slabs
+from ..runtime.threads import fill_slabs, over_slabs
 from .union_find import components, number_sets, renumber
 
 
@@ -60,22 +61,24 @@ def seal(capacities: Floats, inside: Bools, step: Sequence[float]) -> None:
     _close_far_sides(capacities)
 
 
-def join_basins(capacities: Floats, relief: Floats, zone: Bools | None = None) -> None:
+def join_basins(capacities: Floats, relief: Floats, zone: Bools | None = None) -> Bools:
     """Tie each pixel to its lowest neighbour, if that is lower, by an infinite arc.
 
     Among equals the first pixel in raster order is the lowest, so a basin does not depend on how
     the image is tiled. No basin crosses the outline of `zone`. With `condense`, this is 9 times as
     fast as scikit-image's `watershed`, which is not local.
+
+    Returns the pits: the pixels that have no lower neighbour.
     """
     if zone is not None:
         outline = on_faces(np.not_equal, zone) > 0
         kept, capacities[outline] = capacities[outline], 0
-        join_basins(capacities, relief)
+        pits = join_basins(capacities, relief)
         capacities[outline] = kept
-        return
+        return pits
     heights, axes = np.ascontiguousarray(relief, np.float32).ravel(), flat_faces(capacities)[::-1]
 
-    def join(span: slice) -> None:
+    def join(span: slice) -> Bools:
         # A later pixel must be lower to win, and an earlier one only as low, nearest ones first.
         ways = [(face[span], heights[stride:][span], slice(None)) for face, stride in axes]
         for face, stride in axes:
@@ -86,8 +89,9 @@ def join_basins(capacities: Floats, relief: Floats, zone: Bools | None = None) -
             _step_down(face, beyond, way >= len(axes), way, lowest[pixels], chosen[pixels])
         for way, (face, _, pixels) in enumerate(ways):
             _tie(face, way, chosen[pixels])
+        return chosen < 0
 
-    over_slabs(join, heights.shape)
+    return fill_slabs(np.empty(heights.shape, bool), join).reshape(relief.shape)
 
 
 def join_regions(capacities: Floats, labels: Array) -> None:
@@ -157,7 +161,7 @@ def _close_far_sides(faces: Floats) -> None:
 
 
 @kernel
-def _weigh(face: Floats, here: Bools, there: Bools, area: float, least: float) -> None:
+def _weigh(face: Floats, here: Bools, there: Bools, area: Any, least: Any) -> None:
     for pixel in range(len(there)):
         face[pixel] = max(face[pixel] * area, least) if here[pixel] & there[pixel] else 0
 

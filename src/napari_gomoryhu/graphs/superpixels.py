@@ -45,7 +45,7 @@ class Superpixels:
         patch, count = _bounded_basins(capacities, inside, _gradient(values, step))
         borders = Borders.of(patch, count, capacities, step)
         member = patch.ravel() + np.intp(1)
-        sums = np.stack(
+        sums: Floats = np.stack(
             [np.bincount(member, v)[1:] for v in (None, *values.reshape(len(values), -1))]
         )
         group: Ints = np.arange(count, dtype=np.int32)

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Array, Floats, Ints
 from ..graphs.union_find import find_ends
 from ..runtime.kernels import kernel
 from .partitions import Ranking
 
 
-def side_sums(arcs: Ints, values: Floats) -> Floats:
+def side_sums(arcs: Ints, values: Array) -> Floats:
     """Join nodes along the arcs in turn, and total `values` on both sides of each.
 
     `values` has one row for each node, or is a vector. The result has shape `(arcs, 2, ...)`.
@@ -36,7 +36,7 @@ def without_fragments(ranking: Ranking, sizes: Ints, min_size: int) -> Ranking:
     return replace(ranking, heights=heights)
 
 
-def _sides(arcs: Ints, values: Floats, peak: bool) -> Floats:
+def _sides(arcs: Ints, values: Array, peak: bool) -> Floats:
     totals = np.array(values, np.float64, order="C")
     totals = totals[:, None] if totals.ndim == 1 else totals
     sides = np.empty((len(arcs), 2, totals.shape[1]))

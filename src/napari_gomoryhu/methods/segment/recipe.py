@@ -35,6 +35,9 @@ class Fields:
         No basin crosses the outline of these pixels.
     moments
         Whether each node's features are followed by its `second_moments`.
+    rippled
+        Whether shallow basins drain into deeper ones. That adds `RIPPLE_REACH` to the halo, and
+        does not heed a `zone`.
     """
 
     capacities: Floats
@@ -44,6 +47,7 @@ class Fields:
     steepness: float = 8.0
     zone: Bools | None = None
     moments: bool = False
+    rippled: bool = False
 
     @property
     def nuclear(self) -> Bools | None:
@@ -109,5 +113,5 @@ def fit_recipe(frame: Frame, settings: Settings, model: RecipeMaker | None = Non
 
 @cache
 def _preset_class(name: str) -> Callable[[Frame, Settings], Recipe]:
-    """Return class `Nuclei` in `presets/nuclei`, and so on."""
+    """Import only the preset that is used: class `Nuclei` in `presets/nuclei`, and so on."""
     return resolve_name(f"{__package__}.presets.{name}:{name.title()}")

@@ -12,6 +12,7 @@ from ...filters.fill import keeping_strays
 from ...filters.moments import second_moments
 from ...graphs import grid
 from ...graphs.rag import Borders
+from ...graphs.ripples import drain_ripples
 from ...hierarchy.ordering import without_fragments
 from ...hierarchy.partitions import Ranking, nest
 from ...hierarchy.region_tree import Nodes
@@ -54,7 +55,9 @@ def join_vertices(recipe: Recipe, block: Frame, fields: Fields) -> None:
     if "vertices" in block.maps:
         grid.join_regions(fields.capacities, block.maps["vertices"])
     elif recipe.settings.vertices == "basins" and fields.relief is not None:
-        grid.join_basins(fields.capacities, fields.relief, fields.zone)
+        pits = grid.join_basins(fields.capacities, fields.relief, fields.zone)
+        if fields.rippled:
+            drain_ripples(fields.capacities, fields.relief, pits & fields.inside)
 
 
 def gather_vertices(recipe: Recipe, block: Frame, fields: Fields) -> Vertices:

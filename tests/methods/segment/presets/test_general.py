@@ -161,7 +161,7 @@ def test_each_weight_function_finds_a_ball(weights):
 @pytest.mark.parametrize("weights", [None, *WEIGHTS])
 @pytest.mark.parametrize("spacing", [(1, 1), (2.5, 1, 1)])
 def test_fields_of_a_crop_are_identical_beyond_the_halo(weights, spacing):
-    shape = (24, 61, 67)[-len(spacing) :]
+    shape = (40, 61, 67)[-len(spacing) :]
     image = noisy(ball(shape, 15)[..., None] * [1.0, 0.5, 0], 0.1)
     image[..., :3, :3, :] = image[..., 30, 30, :] = np.nan
     boundary = np.random.default_rng(1).random(shape) ** 8
@@ -205,3 +205,13 @@ def test_a_height_names_every_level():
     result = gh.segment(skimage.data.coins())
     for result.k in range(1, 200):
         assert result.level(height=result.height) == result.k
+
+
+def test_smooth_shells_have_few_vertices_and_stay_shells():
+    radius = np.linalg.norm(np.indices((44, 44, 44)) - 21.7, axis=0)
+    phase = radius * 0.6 / np.pi
+    result = gh.segment(np.sin(np.pi * phase))
+    assert result.tree.node_count < 600
+    crest = (abs(phase % 1 - 0.5) < 0.2) & (radius < 20)
+    pairs = np.c_[result.labels(result.max_k)[crest], phase[crest].astype(int)]
+    assert len(np.unique(pairs, axis=0)) == len(np.unique(pairs[:, 0]))

@@ -18,6 +18,7 @@ from ....filters.outliers import without_bright_minority
 from ....filters.rounding import brief, rounded
 from ....graphs import grid, weights
 from ....graphs.rag import Borders
+from ....graphs.ripples import RIPPLE_REACH
 from ....hierarchy.agglomeration import agglomerate
 from ....hierarchy.partitions import Ranking
 from ....hierarchy.region_tree import Nodes
@@ -31,8 +32,9 @@ from ..recipe import Fields
 # Contrasts are in standard deviations of the image, and lengths in pixels of the finest axis.
 _LEAST_SCALE, _MOST_SCALE = 1.2, 4.0
 _TOLERATED_NOISE = 0.25
-_LEAST_SIGMA, _MOST_SIGMA = 0.02, 0.3
-_LEAST_CONTRAST = 0.003
+# A difference below the first is as good as none. An edge above the second is always clear.
+_LEAST_CONTRAST, _MOST_SIGMA = 0.02, 0.3
+# The side of the finest regions, in units of the smoothing.
 _GRAIN_SCALES = 5.0
 # Edges that are fainter than about the median are never cut.
 _THRESHOLD = 10.0
@@ -43,12 +45,16 @@ _PIXEL_SIGMA_SHARE, _PIXEL_THRESHOLD = 0.3, 0.1
 
 # A cut's height is its capacity per unit of border, over this power of the regions' diameter.
 _CONTRAST_POWER, _SIZE_POWER = 8, 7
-_TEXTURE_WEIGHT, _ROUGH = 3.0, 0.1
-# By default two regions of this diameter are parted if they differ by this contrast.
-_OBJECT_SIZE, _OBJECT_CONTRAST, _FRAME_SIZE = 64.0, 0.75, 400.0
+# Contrast is the difference in colour, and so many times that in texture, over the roughness of
+# both regions. Even smooth ones count as this rough.
+_TEXTURE_WEIGHT, _ROUGH = 3.0, 0.2
+# The default diameter of an object, in a frame of this side.
+_OBJECT_SIZE, _FRAME_SIZE = 64.0, 400.0
 
 
 class General:
+    """The `Recipe` of the `general` preset."""
+
     notes: tuple[str, ...] = ()
 
     def __init__(self, frame: Frame, settings: Settings) -> None:
@@ -80,7 +86,7 @@ class General:
         reach = gradient_reach(scale, frame.step)
         if settings.weights:
             reach = tuple(map(max, reach, weights.features_reach(frame.step)))
-        self.halo = tuple(pixels + 1 for pixels in reach)
+        self.halo = tuple(pixels + 1 + RIPPLE_REACH for pixels in reach)
 
     def fields(self, block: Frame) -> Fields:
         inside, colors = block.inside(), self._colors.apply(block)
@@ -88,8 +94,9 @@ class General:
         if self._weights:
             capacities = weights.similarity(_distances(block, colors, self._weights), self._sigma)
         else:
-            passes = fill_slabs(np.empty_like(relief), lambda rows: self._passes(relief[rows]))
-            capacities = grid.on_faces(np.minimum, passes)
+            conductance = np.empty_like(relief)
+            fill_slabs(conductance, lambda rows: self._conductance(relief[rows]))
+            capacities = grid.on_faces(np.minimum, conductance)
 
         def texture(axis: int, rows: slice) -> Floats:
             return rounded(np.sqrt(np.abs(slope(colors[0, rows], axis, inside[rows]))))
@@ -98,7 +105,9 @@ class General:
         for axis, plane in enumerate(features[len(colors) :]):
             fill_slabs(plane, partial(texture, axis), reach=1)
         features[: len(colors)] = rounded(colors)
-        return Fields(capacities, inside, relief, np.moveaxis(features, 0, -1), _STEEPNESS)
+        return Fields(
+            capacities, inside, relief, np.moveaxis(features, 0, -1), _STEEPNESS, rippled=True
+        )
 
     def rank(self, nodes: Nodes) -> Ranking:
         return agglomerate(
@@ -109,9 +118,9 @@ class General:
             min_size=self.settings.min_size or 0,
         )
 
-    def _passes(self, edge: Floats) -> Floats:
+    def _conductance(self, edge: Floats) -> Floats:
         """Return (sigma / edge strength) to the eighth power, which stops rising on flat ground."""
-        ratio = self._sigma / np.maximum(edge, max(self._sigma / 4, _LEAST_CONTRAST))
+        ratio = self._sigma / np.maximum(edge, self._sigma / 4)
         return np.square(np.square(np.square(ratio)))
 
     def _typical_edge(self, samples: Sequence[tuple[Frame, Floats]], by_pixel: bool) -> float:
@@ -125,16 +134,16 @@ class General:
             strengths.append(strength[patch.inside()])
         values = np.concatenate(strengths)
         typical = min(float(np.median(values)), _MOST_SIGMA) if len(values) else 0.0
-        return brief(max(typical * (_PIXEL_SIGMA_SHARE if by_pixel else 1), _LEAST_SIGMA))
+        return brief(max(typical * (_PIXEL_SIGMA_SHARE if by_pixel else 1), _LEAST_CONTRAST))
 
     def _capacities(self, table: RegionTable, borders: Borders, unit: float) -> Floats:
         """Damp each border by how far its regions differ, relative to how rough they are."""
         color, texture = np.split(table.mean(table.features), [self._colors.count], axis=1)
         contrast = weights.arc_distances(borders.ends, color)
         contrast += _TEXTURE_WEIGHT * weights.arc_distances(borders.ends, texture)
-        roughness = np.add(*texture.mean(axis=1).take(borders.ends.T)) / 2
-        contrast = (contrast + _LEAST_CONTRAST) / ((1 + roughness / _ROUGH) / 3)
-        return borders.capacity / unit * (_OBJECT_CONTRAST / contrast) ** _CONTRAST_POWER
+        roughness = np.add(*texture.mean(axis=1).take(borders.ends.T))
+        likeness = (roughness + _ROUGH) / (contrast + _LEAST_CONTRAST)
+        return borders.capacity / unit * likeness**_CONTRAST_POWER
 
 
 def _distances(block: Frame, colors: Floats, name: Weights) -> Floats:
@@ -159,10 +168,10 @@ def _default_diameter(frame: Frame) -> float:
 
 
 def _capacity_unit(borders: Borders) -> float:
-    """Return the capacity of a face on an edge of the standard contrast, whoever set capacities."""
+    """Return the capacity of a face on an edge of contrast 1, whoever set capacities."""
     if not len(borders.ends):
         return 1.0
-    contrast = (borders.relief / borders.area + _LEAST_CONTRAST) / _OBJECT_CONTRAST
+    contrast = borders.relief / borders.area + _LEAST_CONTRAST
     return float(np.median(borders.capacity / borders.area * contrast**_CONTRAST_POWER))
 
 

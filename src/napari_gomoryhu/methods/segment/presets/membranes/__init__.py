@@ -10,6 +10,7 @@ import numpy as np
 from .....arrays import Floats
 from .....filters.gaussian import reach, smooth
 from .....graphs import grid
+from .....graphs.ripples import RIPPLE_REACH
 from .....hierarchy.ordering import side_sums, without_fragments
 from .....hierarchy.partitions import Ranking
 from .....hierarchy.region_tree import Nodes, comparable
@@ -71,7 +72,7 @@ class Membranes:
             order="salience",
         )
         stages = reach(ridges.scale, ridges.step), reach(self._tilt_scale, ridges.step)
-        self.halo = tuple(2 + sum(reaches) for reaches in zip(*stages, strict=True))
+        self.halo = tuple(2 + RIPPLE_REACH + sum(reaches) for reaches in zip(*stages, strict=True))
 
     def fields(self, block: Frame) -> Fields:
         inside = block.inside()
@@ -81,7 +82,7 @@ class Membranes:
         passes = fill_slabs(np.empty_like(relief), lambda rows: self._passes(relief[rows]))
         capacities = grid.on_faces(np.multiply, passes)
         steepness = Fields.steepness + _HIGHEST_WALL / self._sigma
-        return Fields(capacities, inside, tilted, relief[..., None], steepness)
+        return Fields(capacities, inside, tilted, relief[..., None], steepness, rippled=True)
 
     def rank(self, nodes: Nodes) -> Ranking:
         arcs, flows = nodes.adjacent_tree()
