@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from ..arrays import Array, Bools, Ints
 from ..runtime.kernels import kernel
@@ -125,7 +125,7 @@ def _contingency(labels: Array, truth: Array) -> tuple[Ints, Ints, Array]:
     starts = np.r_[0, np.flatnonzero(changes) + 1]
     runs = np.diff(starts, append=len(labels)).astype(float)
     pairs = _renumbered(truth[starts]), _renumbered(labels[starts])
-    table = sparse.csr_array((runs, pairs)).tocoo()
+    table = scipy.sparse.csr_array((runs, pairs)).tocoo()
     return table.row.astype(np.int64), table.col.astype(np.int64), table.data
 
 

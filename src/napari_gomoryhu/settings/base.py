@@ -10,7 +10,11 @@ class BaseSettings(BaseModel):
     """Frozen, validated settings. `None` means "estimate it"."""
 
     model_config = ConfigDict(
-        frozen=True, extra="forbid", allow_inf_nan=False, ser_json_inf_nan="strings"
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        ser_json_inf_nan="strings",
+        defer_build=True,
     )
 
     @classmethod
