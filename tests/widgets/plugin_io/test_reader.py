@@ -1,3 +1,4 @@
+import json
 from contextlib import nullcontext
 
 import nibabel
@@ -173,6 +174,16 @@ def test_result_keeps_its_layers_placement_and_paint(model, tmp_path):
     assert_array_equal(labels.data, layer.data)
     assert_allclose(corners(labels), corners(layer))
     assert_allclose(image.data_to_world((0, 4, 9))[1:], layer.data_to_world((4, 9)))
+
+
+def test_outlines_saved_from_a_layer_carry_their_classes(model, tmp_path, discs):
+    result = gh.segment(discs[0], "nuclei")
+    result.edits.assign("tumour", 2)
+    layer = model.add_labels(result.labels(), metadata={RESULT: result})
+    layer.save(tmp_path / "a.geojson", plugin=PLUGIN)
+    features = json.loads((tmp_path / "a.geojson").read_text())["features"]
+    classes = [feature["properties"].get("classification") for feature in features]
+    assert classes == [None, {"name": "tumour"}, None, None, None, None]
 
 
 def test_any_labels_layer_keeps_its_scale(model, tmp_path):

@@ -47,7 +47,7 @@ def prepare_write(layer: Labels, path: PathLike) -> Callable[[], None]:
     """
     protect_open_images(path)
     kind = kind_of(path)
-    sync = None if kind in ("labels", "outlines", "surfaces") else sync_of(layer)
+    sync = None if kind in ("labels", "surfaces") else sync_of(layer)
     if sync is None:
         scan = _with_origin(_scan_of_labels(layer), layer)
         return partial(export, scan.pixels[..., 0].copy(), path, scan=scan, overwrite=True)
