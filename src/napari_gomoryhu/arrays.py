@@ -33,6 +33,14 @@ def widened(box: Sequence[slice], margin: int | Sequence[int], shape: Sequence[i
     )
 
 
+def around(boxes: Sequence[Box]) -> Box:
+    """Return the smallest box that holds all the given ones."""
+    return tuple(
+        slice(min(span.start for span in spans), max(span.stop for span in spans))
+        for spans in zip(*boxes, strict=True)
+    )
+
+
 def stable_order(keys: Ints) -> Ints:
     """Like a stable `argsort` of 32-bit keys. With its index packed in, a key sorts far faster."""
     return np.sort(keys.astype(np.int64) << 32 | np.arange(len(keys))) & 0xFFFFFFFF
