@@ -141,6 +141,65 @@ def test_measure_ends_with_the_true_table(seed, viewer, dock, discs, wait, qtbot
         assert layer.features["size"].tolist() == pytest.approx(pixels * layer.scale.prod())
 
 
+class Segmenter(User):
+    """Changes the form, also in the middle of a run, and runs the wrong widget now and then."""
+
+    def do_add(self):
+        image = self.image
+        self.viewer.add_image(
+            self.rng.choice([0 * image, np.dstack([image] * 3), np.stack([image] * 5), image[:1]])
+        )
+
+    def do_draw(self):
+        self.viewer.add_shapes([[0, 0], [40, 50]], shape_type="rectangle")
+
+    def do_choose(self):
+        widget = self.dock("Segment")
+        source, form = widget.source, widget.form
+        editors = [source.image, source.mask, source.channel, form["preset"], form["invert"]]
+        for choice in self.rng.sample([*editors, *widget.guides.values()], 2):
+            self.pick(choice)
+
+    do_choose_again = do_choose
+
+    def do_type(self):
+        widget = self.dock("Segment")
+        widget.form["object_size"].value = self.rng.choice(["", "18", "1e9", "wide"])
+        widget.source.axes.value = self.rng.choice(["", "", "TYX", "CYX"])
+        widget.source.combine.value = self.rng.random() < 0.3
+
+    def do_segment(self):
+        widget = self.dock(self.rng.choice(["Segment"] * 4 + ["Brain tissues"]))
+        buttons = widget.run_button, widget.run_button, widget.preview_button
+        self.rng.choice([button for button in buttons if not button.isHidden()]).click()
+        if self.rng.random() < 0.7:
+            self.wait(lambda: not widget.busy)
+            assert "Unexpected" not in widget.status.text()
+
+    do_segment_again = do_segment_once_more = do_segment
+
+    def do_copy(self):
+        self.dock("Segment").copy(self.rng.choice(["Python call", "Command line"]))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_segment_ends_with_the_result_that_its_form_describes(
+    seed, viewer, dock, discs, wait, qtbot
+):
+    user = Segmenter(seed, viewer, dock, discs, wait)
+    user.act(qtbot, 30)
+    widget = dock("Segment")
+    widget.cancel()
+    widget.source.image.value = viewer.add_image(discs[0])
+    widget.source.combine.value = False
+    for choice in widget.source.mask, widget.form["invert"], *widget.guides.values():
+        choice.value = None
+    user.segment()
+    wait(lambda: not widget.busy)
+    expected = gh.segment(discs[0], **dict(widget.form.settings())).labels()
+    assert (next(filter(result_of, reversed(viewer.layers))).data == expected).all()
+
+
 class Scribbler(User):
     """Paints strokes, and keeps a finished layer that no widget may ever write to."""
 
