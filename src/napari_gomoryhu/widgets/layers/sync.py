@@ -9,7 +9,7 @@ from napari.layers import Labels, Layer
 from napari.utils.notifications import show_warning
 from qtpy.QtCore import QTimer
 
-from ...review.patch import around
+from ...arrays import around
 from ...segmentation import Segmentation
 from . import RESULT, levels_of
 from .levels import layer_data
