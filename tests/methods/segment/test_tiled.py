@@ -2,6 +2,7 @@ import gc
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -18,6 +19,7 @@ import napari_gomoryhu as gh
 from napari_gomoryhu import limits
 from napari_gomoryhu.methods.segment.tiled import solve
 from napari_gomoryhu.methods.segment.tiled.layout import TileGrid
+from napari_gomoryhu.methods.segment.tiled.workers import Workers
 
 PRESETS = ["general", "nuclei", "membranes", "mri", "paper"]
 
@@ -309,3 +311,15 @@ def test_tiles_that_cannot_fit_on_the_disk_are_refused_but_a_run_may_resume(tmp_
     first = gh.segment(image, "paper", **options)
     monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=100))
     assert gh.segment(image, "paper", **options).max_k == first.max_k
+
+
+def test_a_worker_that_keeps_its_memory_is_not_restarted():
+    def fill_memory():
+        time.sleep(1.1)  # loky looks for leaks once a second
+        np.ones(5 * 10**7)
+        return os.getpid()
+
+    with Workers(2, None) as workers:
+        workers._count = 1
+        first = workers._processes().submit(os.getpid).result()
+        assert [workers._processes().submit(fill_memory).result() for _ in range(2)] == [first] * 2

@@ -14,6 +14,7 @@ from dask.delayed import Delayed
 
 from ....limits import available_memory
 from ....runtime.threads import at_most, thread_count
+from .heap import keep_freed_memory, keeping_freed_memory
 
 Report: TypeAlias = Callable[[float, Any], None]
 """Called after each task with the fraction that is done, and with its value if it was a tile."""
@@ -105,7 +106,8 @@ class Workers:
         # Passed to this one run: a registered `Callback` would hear every graph in the process.
         hooks = [(None, None, None, tick, None)]
         if min(self._count, len(tiles)) == 1:
-            return joins[-1].compute(scheduler="synchronous", callbacks=hooks)
+            with keeping_freed_memory():
+                return joins[-1].compute(scheduler="synchronous", callbacks=hooks)
         for _ in range(_ATTEMPTS):
             try:
                 return joins[-1].compute(scheduler=self._processes(), callbacks=hooks, chunksize=1)
@@ -114,10 +116,14 @@ class Workers:
         raise MemoryError(_KEPT_DYING)
 
     def _processes(self) -> Any:
-        share = {"OMP_NUM_THREADS": str(self._cores // self._count)}
+        env = {
+            "OMP_NUM_THREADS": str(self._cores // self._count),
+            # Memory that is kept for the next tile is no leak, and no reason to start a new worker.
+            "LOKY_MAX_MEMORY_LEAK_SIZE": str(2 * _BYTES_PER_WORKER),
+        }
         # Unlike the standard pool, loky needs no main guard in the user's script.
         self._pool = self._pool or loky.ProcessPoolExecutor(
-            self._count, initializer=_end_with, initargs=[os.getpid()], env=share
+            self._count, initializer=_prepare, initargs=[os.getpid()], env=env
         )
         return self._pool
 
@@ -146,6 +152,11 @@ class Workers:
         finally:
             for future in futures:  # the scheduler drops tasks that nobody waits for
                 future.release()
+
+
+def _prepare(caller: int) -> None:
+    keep_freed_memory()
+    _end_with(caller)
 
 
 def _end_with(caller: int) -> None:
