@@ -14,7 +14,7 @@ from ...settings.segment import Preset, Settings
 from ..jobs import tasks
 from ..jobs.warm_up import warm_up_display
 from ..jobs.worker import WORKER, Job
-from .forms import Fold, SettingsForm, folded, layer_choice, rows, wrapped
+from .forms import Fold, SettingsForm, layer_choice, rows, wrapped
 from .methods import MethodDock
 from .object_size import DrawButton
 from .source import Input
@@ -65,9 +65,9 @@ class SegmentWidget(MethodDock):
         self.priors = rows([self.source.mask, *self.guides.values()])
         self.add(
             self.main.native,
-            folded("Mask and priors", self.priors),
+            Fold("Mask and priors", self.priors),
             self.source.fold,
-            folded("Settings", self.more),
+            Fold("Settings", self.more),
         )
         self.draw_button = DrawButton(self.viewer, self.source.read)
         self.form["object_size"].native.parentWidget().layout().addWidget(self.draw_button)

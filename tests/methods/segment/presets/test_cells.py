@@ -68,6 +68,20 @@ def test_cytoplasm_alone_is_parted_where_it_is_dim_and_not_at_a_dark_nucleus():
     assert matches(result.labels(), truth, 0.7)
 
 
+def test_bright_debris_does_not_hide_the_cytoplasm():
+    debris = balls(CELLS.shape, [(20, 136)], 14) > 0
+    result = cells(NUCLEI, stained(CELLS, noise=2) + 20 * np.ptp(stained(CELLS)) * debris)
+    assert matches(result.labels(), CELLS, 0.75)
+
+
+def test_confluent_cells_keep_their_dim_rims():
+    truth = tissue((176, 176), 44)
+    nuclei = balls(truth.shape, centres(truth), 9)
+    glow = 0.35 + np.exp(-ndimage.distance_transform_edt(nuclei == 0) / 8)
+    labels = cells(nuclei, np.random.default_rng(0).poisson(200 * glow), nuclei_channel=1).labels()
+    assert matches(labels, truth, 0.55)
+
+
 def test_cytoplasm_without_a_nucleus_comes_after_the_default():
     result = cells(np.where(NUCLEI == 1, 0, NUCLEI), stained(CELLS, noise=2))
     assert (result.k, result.labels()[CENTRES[0]]) == (5, 0)
@@ -93,6 +107,14 @@ def test_walls_bound_the_cells_and_a_room_without_a_nucleus_is_none(shape, spaci
     nuclei = balls(shape, centres(truth, spacing or 1)[:-1] + 3, 7, spacing)
     result = cells(nuclei, walled(truth), spacing=spacing)
     assert matches(result.labels(), np.where(truth == truth.max(), 0, truth))
+
+
+def test_walls_outweigh_the_distance_from_small_nuclei_off_centre():
+    truth = tissue((192, 192), 48)
+    walls = walled(truth).astype(float)
+    walls[92:100, 92:100] = 1e3 * np.ptp(walls)  # debris, through which nothing flows
+    result = cells(balls(truth.shape, centres(truth) - 9, 5), walls, nuclei_channel=1)
+    assert matches(result.labels(), truth, 0.85)
 
 
 def test_nuclei_part_cells_whose_wall_is_missing():

@@ -11,8 +11,9 @@ import numpy as np
 from .....arrays import Bools, Floats
 from .....filters.morphology import depth, radii
 from .....graphs import grid
+from .....graphs.rag import Borders
 from .....hierarchy.partitions import Ranking
-from .....hierarchy.region_tree import Nodes
+from .....hierarchy.region_tree import Nodes, comparable
 from .....scan import Frame
 from .....settings.segment import Settings
 from ...recipe import Fields
@@ -33,7 +34,7 @@ _DECAY = 1.2
 # The relief rises by this much over that radius, so that basins part in even cytoplasm too.
 _SLOPE = 1 / 3
 # The stain conducts this much less than nuclei, so that it adds nothing to the flow of their necks.
-_STAIN = 2.0**-16
+_STAIN_SHARE = 2.0**-16
 
 
 class Cells:
@@ -41,25 +42,24 @@ class Cells:
         if settings.vertices == "pixels":
             raise ValueError('The cells preset cannot use vertices="pixels".')
         self._channels = channels = Channels.of(frame, settings.nuclei_channel)
-        channel = channels.nuclei
         self._extents = Extents(frame.shape, frame.step)
         self._nuclei = None
-        if channel is not None:
-            self._nuclei = Nuclei(with_channels(frame, [channel]), BRIGHT_NUCLEI)
-            assert self._nuclei.settings.object_size is not None
-            self._nucleus = self._nuclei.settings.object_size
-            settings = settings.filled(nuclei_channel=channel, threshold=np.inf)
-
-        stain = with_channels(frame, self._channels.stain)
         self._stain: Membranes | Cytoplasm
+        stain = with_channels(frame, channels.stain)
+        if channels.nuclei is not None:
+            nuclei = with_channels(frame, [channels.nuclei])
+            survey = Survey.of(nuclei, BRIGHT_NUCLEI)
+            self._nuclei, self._nucleus = Nuclei(nuclei, BRIGHT_NUCLEI, survey), survey.diameter
+            settings = settings.filled(nuclei_channel=channels.nuclei, threshold=np.inf)
         if channels.walls:
             self._stain = Membranes(stain, settings)
-        elif channel is not None:
+        elif self._nuclei is not None:
             diameter = settings.object_size or round(_NUCLEI_ACROSS * self._nucleus, 1)
-            self._stain = Cytoplasm(stain, settings, diameter)
+            self._stain = Cytoplasm(stain, settings, diameter, nuclei, survey)
         else:
             survey = Survey.of(stain, settings.filled(stain="none"))
-            self._stain = Cytoplasm(stain, settings.filled(invert=survey.invert), survey.diameter)
+            settings = settings.filled(invert=survey.invert)
+            self._stain = Cytoplasm(stain, settings, survey.diameter, stain, survey)
         self.settings, self.threshold = self._stain.settings, self._stain.threshold
         self.halo, self.notes = self._stain.halo, self._stain.notes
         if self._nuclei is not None:
@@ -78,17 +78,16 @@ class Cells:
         assert nuclei.features is not None
         assert around.relief is not None
         assert around.features is not None
-        # Whatever the stain shows there, a nucleus is tied to the cytoplasm that touches it.
-        capacities = np.maximum(around.capacities, grid.on_faces(np.logical_or, nuclear))
-        decay = np.exp(-_DECAY * (distance.ndim - 1) * distance)
-        capacities *= grid.on_faces(np.minimum, _STAIN * decay)
+        capacities = around.capacities * grid.on_faces(np.minimum, _fading(distance, distance.ndim))
         np.copyto(capacities, nuclei.capacities, where=grid.on_faces(np.logical_and, nuclear) > 0)
         return replace(
             nuclei,
             capacities=capacities,
             inside=around.inside | nuclear,
             relief=np.where(nuclear, nuclei.relief, around.relief),
-            features=np.concatenate([around.features, nuclei.features], axis=-1),
+            features=np.concatenate(
+                [around.features, distance[..., None], nuclei.features], axis=-1
+            ),
             steepness=around.steepness,
             # Basins run towards the nuclei. Rings keep them short, so that a cut can cross them.
             zone=np.ceil(distance) % 2 == 0,
@@ -99,10 +98,12 @@ class Cells:
             ranking = self._stain.rank(nodes)
             self.notes = self._stain.notes
             return ranking
-        nuclei = self._nuclei.rank(_with_features(nodes, slice(1, None)))
+        nuclei = self._nuclei.rank(_with_features(nodes, slice(2, None)))
         self.notes = self._nuclei.notes
         nuclear = default_regions(nuclei, nodes.count) >= 0
-        vacant = self._vacant(nodes, nuclear) if isinstance(self._stain, Membranes) else None
+        vacant = None
+        if isinstance(self._stain, Membranes):
+            nodes, vacant = self._within_walls(nodes, nuclear)
         ranking = rank_cells(nodes, nuclei, vacant, self._extents, self.settings.min_size or 0)
         sizes, shown = nodes.table.size, default_regions(ranking, nodes.count) >= 0
         if sizes[shown & ~nuclear].sum() < sizes[nuclear].sum() / 5:
@@ -117,18 +118,39 @@ class Cells:
             return self._stain.fields(stain)
         fine, _, mask = self._stain.read(stain)
         conductance = self._stain.conductance(fine)
-        capacities = grid.on_faces(np.minimum, conductance)
+        # However dim the stain is there, a nucleus is tied to the cytoplasm that touches it.
+        capacities = np.maximum(
+            grid.on_faces(np.minimum, conductance), grid.on_faces(np.logical_or, distance == 0)
+        )
         return Fields(capacities, mask, _SLOPE * distance - fine, conductance[..., None])
 
-    def _vacant(self, nodes: Nodes, nuclear: Bools) -> Bools:
-        """Mark what walls enclose without a nucleus, if a nucleus would fit in it."""
-        walls = replace(_with_features(nodes, slice(1)), flows=nodes.flows / _STAIN)
-        room = default_regions(self._stain.rank(walls), nodes.count)
-        large = (
-            self._extents.diameter(np.bincount(room, nodes.table.size).astype(float))
-            > self._nucleus
+    def _within_walls(self, nodes: Nodes, nuclear: Bools) -> tuple[Nodes, Bools]:
+        """Weaken the borders that the walls alone would cut, so that no distance overrules them.
+
+        Also mark what they enclose without a nucleus, if a nucleus would fit in it.
+        """
+        table, ends = nodes.table, nodes.borders.ends
+        distance = table.mean(table.features)[ends, 1].mean(axis=1)
+        borders = _scaled(nodes.borders, 1 / _fading(distance, len(nodes.step)))
+        walls = Nodes.solve(table, borders, comparable(borders.capacity), nodes.step)
+        compartment = default_regions(
+            self._stain.rank(_with_features(walls, slice(1))), nodes.count
         )
-        return (large & (np.bincount(room, nuclear) == 0))[room]
+        sizes = np.bincount(compartment, table.size).astype(float)
+        large = self._extents.diameter(sizes) > self._nucleus
+        vacant = (large & (np.bincount(compartment, nuclear) == 0))[compartment]
+        parted = compartment[ends[:, 0]] != compartment[ends[:, 1]]
+        weakened = _scaled(nodes.borders, np.where(parted, _STAIN_SHARE, 1.0))
+        return replace(nodes, borders=weakened), vacant
+
+
+def _fading(distance: Floats, ndim: int) -> Floats:
+    """Return the factor on the stain's capacities at a distance from the nuclei, in their radii."""
+    return _STAIN_SHARE * np.exp(-_DECAY * (ndim - 1) * distance)
+
+
+def _scaled(borders: Borders, factors: Floats) -> Borders:
+    return replace(borders, sums=np.c_[borders.capacity * factors, borders.sums[:, 1:]])
 
 
 def _with_features(nodes: Nodes, columns: slice) -> Nodes:

@@ -4,13 +4,15 @@ Brightness counts by its log, and a face conducts by a power of it. So a minimum
 cells runs where their cytoplasm is both narrow and dim.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from .....arrays import Bools, Floats, Ints
 from .....filters import sampling
 from .....filters.background import Surface
 from .....filters.gaussian import reach, smooth
-from .....filters.grey import Grey
+from .....filters.grey import Dye, Grey
 from .....filters.morphology import dilate, radii, small_holes
 from .....filters.noise import Sections, scale_to_divide_noise
 from .....graphs import grid
@@ -23,13 +25,14 @@ from .....settings.segment import Settings
 from ...priors import object_belief
 from ...recipe import Fields
 from ..extents import Extents
+from ..nuclei.survey import Survey
 from ..regions import default_regions
 
 # Lengths, in diameters of a cell: the least smoothing; the smoothing that leaves one peak in a
 # cell, which is also the most; half of the widest clump; and a speck.
 _FINEST_SCALE, _BODY_SCALE, _CLUMP, _SPECK = 1 / 64, 0.15, 3.5, 1 / 8
 # The faintest cytoplasm has this share of the median brightness.
-_FAINTEST = 1 / 5
+_FAINTEST = 1 / 6
 # Smoothing goes on until the faintest cytoplasm is this many times the noise.
 _CLEAR = 6.0
 # Around a bright cell, the outline lies this share of the way up to its peak on the log scale.
@@ -38,28 +41,38 @@ _OUTLINE = 0.38
 _SIGMA, _STEEPEST = 0.5, 8.0
 # A result is doubtful if its cells cover this share of the frame, or are this far off in size.
 _CROWDED, _OFF_SIZE = 0.75, 1.7
+_SAMPLE = 2**18
 
 
 class Cytoplasm:
     """The recipe for cytoplasm alone, whose `read` also serves cells with nuclei."""
 
-    def __init__(self, frame: Frame, settings: Settings, diameter: float) -> None:
+    def __init__(
+        self, frame: Frame, settings: Settings, diameter: float, cores: Frame, survey: Survey
+    ) -> None:
+        """Take the typical brightness from around the ovals that a `survey` found in `cores`.
+
+        Those are the nuclei, or else the cells themselves. So neither debris nor a wide empty
+        field sets the scale.
+        """
         step, self._extents = frame.step, Extents(frame.shape, frame.step)
         self._diameter = size = min(diameter, 2 * float(np.multiply(frame.shape, step).max()))
-        sample, stride = sampling.overview(frame, 2**18)
-        self._reader, inside = Grey.of(sample, bool(settings.invert)), sample.inside()
-        grey = self._reader.read(sample, inside)
-        noise = Sections.of(frame, self._reader, grey, stride, 2**18).noise()
-        binned = Surface.binned(grey, inside, stride, step, size / 4)
-        self._background = binned.beneath(_CLUMP * size, _FAINTEST + noise)
+        sample, stride = sampling.overview(frame, _SAMPLE)
+        self._reader = Grey.of(sample, bool(settings.invert))
+        grey = self._reader.read(sample, sample.inside())
+        noise = Sections.of(frame, self._reader, grey, stride, _SAMPLE).noise()
+        background, signal = _levelled(frame, self._reader, size)
+        core = _levelled(cores, survey.reader, size)[1] / survey.contrast
+        typical = ((core > 0.5) & (core < 2)).astype(np.float32)
+        known = np.isfinite(signal)
+        near = dilate(typical, size / 2, background.spacing) > 0
+        # The background is about as large as what lies far from every cell: none, if they are
+        # confluent. So its level is the median of that darkest part.
+        zero = float(np.nanquantile(signal, (1 - near[known].mean()) / 2)) if known.any() else 0.0
+        self._background = replace(background, values=background.values + zero)
         # Within a plane, the noise falls in proportion to the width of the smoothing.
         needed = scale_to_divide_noise(_CLEAR * noise, sorted(step)[:2])
-        least = max(needed / (_BODY_SCALE * size), 1e-6)
-        known = Surface.binned(
-            inside.astype(np.float32), np.ones_like(inside), stride, step, size / 4
-        )
-        signal = (binned.values - self._background.values)[known.values > 0.5]
-        self._faintest = _faintest(signal, least)
+        self._faintest = max(_faintest(signal[near] - zero), needed / (_BODY_SCALE * size), 1e-6)
         scale = round(min(max(needed / self._faintest, _FINEST_SCALE * size), 64.0), 2)
         self._scale = scale = scale if settings.scale is None else settings.scale
 
@@ -145,10 +158,20 @@ class Cytoplasm:
         return np.where(sizes < self._min_size, np.inf, heights)
 
 
-def _faintest(signal: Floats, least: float) -> float:
-    """Return the level, of at least `least`, that is a fixed share of the median above it."""
-    level = max(_FAINTEST, least)
+def _levelled(frame: Frame, reader: Grey | Dye, size: float) -> tuple[Surface, Floats]:
+    """Return the floor under cells of this size, and their height on its grid or NaN."""
+    sample, stride = sampling.overview(frame, _SAMPLE)
+    inside, grid = sample.inside(), (stride, frame.step, size / 4)
+    binned = Surface.binned(reader.read(sample, inside), inside, *grid)
+    background = binned.beneath(_CLUMP * size, _FAINTEST)
+    known = Surface.binned(inside.astype(np.float32), np.ones_like(inside), *grid).values > 0.5
+    return background, np.where(known, binned.values - background.values, np.nan)
+
+
+def _faintest(signal: Floats) -> float:
+    """Return the level that is a fixed share of the median of what lies above it."""
+    level = 0.0
     for _ in range(8):
         if len(above := signal[signal > level]):
-            level = max(_FAINTEST * float(np.median(above)), least)
+            level = _FAINTEST * float(np.median(above))
     return level

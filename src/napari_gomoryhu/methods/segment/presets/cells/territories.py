@@ -31,7 +31,7 @@ def rank_cells(
     ends, sums = nodes.borders.ends, nodes.borders.sums
     within = (seed[ends[:, 0]] == seed[ends[:, 1]]) & (seed[ends[:, 0]] > 0)
     vertex, count = components(nodes.count, ends[within])
-    birth = np.full(count, np.inf)
+    birth = np.full(count, np.inf)  # the height at which a vertex becomes a nucleus
     birth[vertex[seed > 0]] = hierarchy.height[seed[seed > 0]]
 
     allowed = slice(None) if vacant is None else vacant[ends[:, 0]] == vacant[ends[:, 1]]
