@@ -41,6 +41,13 @@ def test_help_loads_no_numerical_library():
     assert not {"numpy", "numba", "scipy", "napari", "qtpy"} & set(loaded)
 
 
+def test_the_commonest_commands_start_without_the_libraries_that_are_slow_to_load():
+    modules = "cli.images", "methods.baselines", "methods.segment.presets.nuclei"
+    code = f"import sys, {', '.join(f'napari_gomoryhu.{x}' for x in modules)}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"dask", "pandas", "scipy.ndimage", "scipy.sparse", "torch"} & set(loaded)
+
+
 @pytest.mark.parametrize(
     "name", [name for name, method in METHODS.items() if method.compared] + ["segment"]
 )
