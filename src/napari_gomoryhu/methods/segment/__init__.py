@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ...filters.thinning import reading_once
 from ...progress import Progress, silent
 from ...scan import Frame
 from ...segmentation import Partitions, Segmentation
@@ -99,13 +100,11 @@ def segment(
     fit = partial(fit_recipe, settings=chosen, model=model)
 
     def run(solve: Callable[[Frame, Progress], Partitions]) -> Segmentation:
-        result = segment_frames(
-            scan,
-            "segment",
-            chosen,
-            lambda frame, say: solve(without_preset_fill(frame, chosen), say),
-            progress,
-        )
+        def solve_frame(frame: Frame, say: Progress) -> Partitions:
+            with reading_once():
+                return solve(without_preset_fill(frame, chosen), say)
+
+        result = segment_frames(scan, "segment", chosen, solve_frame, progress)
         if chosen.k is not None:  # K suits one image, but its height carries over to others
             result.settings = result.settings.filled(height=result.height)
         return result

@@ -32,6 +32,7 @@ from .forms import ALERT, Fold, align_labels, ignore_wheel
 _WIDTH = 340
 # A form insists on its height up to this, which leaves the dendrogram room on a 900-pixel screen.
 _TALLEST_FORM = 310
+_CAUTION = "#c98a10"  # legible on both themes, and milder than an error
 _STARTING = "Starting"
 _WARMING = "Getting ready. The very first time, this compiles for some seconds."
 
@@ -84,7 +85,7 @@ class FormDock(QWidget):
         self._notes += [new for new in sentences if new not in self._notes]
 
     def say(self, text: str) -> None:
-        self.status.setStyleSheet("")
+        self.status.setStyleSheet(f"color: {_CAUTION}" if self._notes else "")
         self.status.setText(" ".join([text, *self._notes]).strip())
 
     def complain(self, text: str) -> None:

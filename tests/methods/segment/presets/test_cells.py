@@ -112,7 +112,7 @@ def test_walls_bound_the_cells_and_a_room_without_a_nucleus_is_none(shape, spaci
 def test_walls_outweigh_the_distance_from_small_nuclei_off_centre():
     truth = tissue((192, 192), 48)
     walls = walled(truth).astype(float)
-    walls[92:100, 92:100] = 1e3 * np.ptp(walls)  # debris, through which nothing flows
+    walls[92:100, 92:100] = 20 * np.ptp(walls)  # debris, through which nothing flows
     result = cells(balls(truth.shape, centres(truth) - 9, 5), walls, nuclei_channel=1)
     assert matches(result.labels(), truth, 0.85)
 

@@ -11,6 +11,7 @@ from .....filters import sampling
 from .....filters.gaussian import smooth
 from .....filters.grey import Grey
 from .....filters.noise import Sections
+from .....filters.outliers import MINORITY
 from .....measure.label import face_parts
 from .....scan import Frame
 from ..membranes.polarity import DARK_SKEW, detail_skew
@@ -33,7 +34,9 @@ def compartment_size(frame: Frame) -> float | None:
     sections = Sections.of(frame, reader, reader.read(sample, sample.inside()), stride, 2**19)
     if not sections.planes:
         return None
-    pyramid = [np.array(sections.planes) * (-1 if detail_skew(sections) < DARK_SKEW else 1)]
+    planes = np.array(sections.planes) * (-1 if detail_skew(sections) < DARK_SKEW else 1)
+    low, high = np.quantile(planes[:, ::3, ::3], [MINORITY, 1 - MINORITY])
+    pyramid = [np.minimum(planes, 2 * high - low)]  # or debris would be the only detail
     while min(pyramid[-1].shape[1:]) >= 2 * _NARROWEST:
         pyramid.append(smooth(pyramid[-1], 1, _PLANE)[:, ::2, ::2])
     shares, areas = zip(*map(_enclosed, pyramid), strict=True)
