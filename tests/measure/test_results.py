@@ -93,6 +93,18 @@ def test_counts_by_class_and_polygon():
             result.counts(within=wrong)
 
 
+@pytest.mark.parametrize("fill", [0, 65535, np.nan])
+def test_constant_fill_does_not_dilute_a_density(fill):
+    image = np.random.default_rng(0).normal(500, 30, (2, 90, 120))
+    image[0, :, :40] = fill
+    leaf = np.zeros(image.shape, int)
+    leaf[0, 50, 80], leaf[1, 50, 80] = 1, 2
+    result = build(leaf, [0] * 3, image, axes="TYX")
+    table = result.counts(2, within={"left": [[-1, -1], [-1, 99.5], [99, 99.5], [99, -1]]})
+    assert table["where"].tolist() == ["image", "image", "left", "left"]
+    assert_allclose(table["density"], 1 / 90 / np.array([80, 120, 60, 100]))
+
+
 def test_a_density_is_that_within_the_mask_at_each_time():
     mask = np.zeros((2, 10, 10), bool)
     mask[0, :4], mask[1, :6] = True, True

@@ -1,15 +1,31 @@
 """How many regions there are: in all, in each class, and within drawn shapes."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ..arrays import Array, Bools, Floats, Ints
+from ..filters.fill import keeping_strays, without_fill
 from ..scan import Scan
 from ..scan.units import ratio
 from .polygons import spans_within
 from .sizes import size_columns
+
+
+def imaged(scan: Scan) -> Scan:
+    """Add the map `imaged`: the mask without constant fill, which would dilute a density."""
+    frames = [(at, without_fill(x) if scan.has_image else x) for at, x in scan.frames()]
+    may_hold_nan = scan.pixels.dtype.kind == "f" and not scan.is_lazy
+    if not (may_hold_nan or any("mask" in frame.maps for _, frame in frames)):
+        return scan
+    blocks = np.empty(np.floor_divide(scan.shape, frames[0][0].shape), object)
+    for window, frame in frames:
+        lazy_mask = frame.maps.get("mask", np.broadcast_to(True, frame.shape))
+        inside = lazy_mask if scan.is_lazy else keeping_strays(frame).inside()
+        blocks[window.corner] = window.laid(inside)
+    return replace(scan, maps={**scan.maps, "imaged": np.block(blocks.tolist())})
 
 
 def region_counts(
@@ -22,6 +38,7 @@ def region_counts(
 
     A polygon has corners in pixels along the two axes of `plane`, and reaches through the others.
     It counts the regions whose centroid it holds, so that adjoining polygons count none twice.
+    Sizes are those within the scan's map `imaged`, if it has one.
     """
     geometry, shape, polygons = scan.geometry, scan.shape, _checked(polygons or {})
     time = geometry.axes.find("T")
@@ -76,7 +93,11 @@ def _pixels(scan: Scan, spans: Ints | None, plane: tuple[int, int]) -> Any:
 
     A lazy mask is not read: its own size is then unknown, and a polygon's is as drawn.
     """
-    mask, shape, time = scan.maps.get("mask"), scan.shape, scan.geometry.axes.find("T")
+    mask, shape, time = (
+        scan.maps.get("imaged", scan.maps.get("mask")),
+        scan.shape,
+        scan.geometry.axes.find("T"),
+    )
     space = tuple(axis for axis in range(len(shape)) if axis != time)
     whole = np.prod([shape[axis] for axis in space], dtype=float)
     if not isinstance(mask, np.ndarray):

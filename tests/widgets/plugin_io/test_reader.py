@@ -10,6 +10,7 @@ import zarr
 from lab_files import OBLIQUE, SAGITTAL, SPACING, blocks, imagej, nifti, noise
 from napari.components import ViewerModel
 from numpy.testing import assert_allclose, assert_array_equal
+from phantoms import balls, matches, stained
 
 import napari_gomoryhu as gh
 from napari_gomoryhu.scan import Geometry, Source
@@ -162,6 +163,17 @@ def test_saved_result_reopens_on_its_image_with_the_dendrogram(window, wait, tmp
     assert_allclose(corners(labels), corners(source))
     labels.metadata[RESULT].k = 2
     assert labels.data.max() == 2
+
+
+def test_saved_cells_reopen_with_their_nuclei(window, wait, tmp_path):
+    cells, nuclei = (balls((80, 120), [(40, 30), (40, 85)], radius) for radius in (22, 9))
+    image = np.stack([stained(nuclei), stained(cells)], axis=-1)
+    result = gh.segment(image, "cells", channel_axis=-1, nuclei_channel=0)
+    result.save(tmp_path / "a.gomoryhu")
+    window.open(tmp_path / "a.gomoryhu", plugin=PLUGIN)
+    wait(lambda: "a nuclei" in window.layers)
+    assert matches(window.layers["a nuclei"].data, nuclei)
+    assert window.layers.selection.active.name == "a labels"
 
 
 def test_result_keeps_its_layers_placement_and_paint(model, tmp_path):

@@ -13,6 +13,7 @@ from qtpy.QtCore import QObject, Signal
 
 from ...arrays import Array
 from ...errors import EXPECTED, explain
+from ...measure.counts import imaged
 from ...measure.regionprops import measure
 from ...progress import Progress
 from ...scan import Scan
@@ -23,6 +24,7 @@ from .sync import result_of, sync_of
 from .watching import Watch
 
 Table: TypeAlias = dict[str, Array]
+Measured: TypeAlias = tuple[Table, Scan]
 
 COLOURS = "viridis"
 _WRITTEN = "gomoryhu_features"
@@ -141,9 +143,8 @@ class LayerTable(QObject):
         else:
             threading.Thread(target=self._work, args=(self._asked, work), daemon=True).start()
 
-    def _snapshot(self) -> Callable[[Progress], Table]:
+    def _snapshot(self) -> Callable[[Progress], Measured]:
         if sync := sync_of(self.layer):
-            self.scan = sync.result.scan
             return partial(_measure_result, sync.result.copy())
         data, found = levels_of(self.layer)[0], {}
         self._measured = data.copy() if isinstance(data, np.ndarray) else None
@@ -155,29 +156,34 @@ class LayerTable(QObject):
                     raise
         self.measured_in = list(found)
         if not found:
-            scan = scan_of(self.layer)
-            self.scan = scan = scan.with_arrays(lambda values: values.copy())
-            return lambda progress: measure(scan, progress=progress)
-        self.scan = scan = _stacked(found)
-        return lambda progress: measure(scan.maps["labels"], scan, progress=progress)
+            scan = scan_of(self.layer).with_arrays(lambda values: values.copy())
+            return lambda progress: (measure(scan, progress=progress), scan)
+        scan = _stacked(found)
+        return lambda progress: (
+            measure(scan.maps["labels"], scan, progress=progress),
+            imaged(scan),
+        )
 
-    def _work(self, number: int, work: Callable[[Progress], Table]) -> None:
+    def _work(self, number: int, work: Callable[[Progress], Measured]) -> None:
         def progress(_: str, done: float) -> None:
             if number != self._asked:
                 raise InterruptedError("A newer measurement has replaced this one.")
             self.progressed.emit(done)
 
         try:
-            outcome: Table | str = work(progress)
+            outcome: Measured | str = work(progress)
         except Exception as error:
             outcome = explain(error)
         with suppress(RuntimeError):  # Qt is gone when the application has quit
             self._finished.emit(number, outcome)
 
-    def _take(self, number: int, outcome: Table | str) -> None:
+    def _take(self, number: int, outcome: Measured | str) -> None:
         if number == self._asked:
             self._answered = number
-            self.columns, self.error = ({}, outcome) if isinstance(outcome, str) else (outcome, "")
+            if isinstance(outcome, str):
+                self.columns, self.error = {}, outcome
+            else:
+                (self.columns, self.scan), self.error = outcome, ""
             self._write_features()
             self.colour(self.colour_by)
             self.changed.emit()
@@ -222,6 +228,6 @@ def _stacked(scans: dict[str, Scan]) -> Scan:
     return first if len(scans) == 1 else stacked(scans)
 
 
-def _measure_result(result: Segmentation, progress: Progress) -> Table:
+def _measure_result(result: Segmentation, progress: Progress) -> Measured:
     result.leaves.measurer.read(result.leaves, progress)
-    return result.measure()
+    return result.measure(), imaged(result.scan)

@@ -25,8 +25,10 @@ from ...io.scans import to_scan
 from ...scan import Geometry, Scan
 from ...scan.axes import UNNAMED, AmbiguousAxesError
 from ...scan.units import METRES
+from ...segmentation import Segmentation
 from ..layers import GEOMETRY, RESULT
 from ..layers.levels import layer_data
+from ..layers.watching import NucleiLayer
 from ..views.anatomy import keep_upright
 
 LayerData: TypeAlias = tuple[Any, dict[str, Any], str]
@@ -173,10 +175,17 @@ def _result_layers(path: str) -> list[LayerData]:
     else:
         show_info(f"The image of {name} was too large to save with it. Open its own file.")
     if viewer := napari.current_viewer():
-        from ..workbench import open_workbench
-
-        QTimer.singleShot(0, lambda: open_workbench(viewer))  # once the layers are there
+        QTimer.singleShot(0, lambda: _resume(viewer, result))  # once the layers are there
     return layers
+
+
+def _resume(viewer: Any, result: Segmentation) -> None:
+    from ..workbench import open_workbench
+
+    open_workbench(viewer)
+    for layer in [x for x in viewer.layers if x.metadata.get(RESULT) is result]:
+        if result.nuclear is not None and not layer.multiscale:
+            NucleiLayer(viewer, layer, result)
 
 
 def _image_as_it_lies(scan: Scan, name: str) -> LayerData:
