@@ -8,7 +8,7 @@ for more than a pinhole.
 import numpy as np
 
 from .....arrays import Floats
-from .....filters.gaussian import reach, smooth
+from .....filters.gaussian import reach
 from .....graphs import grid
 from .....graphs.ripples import RIPPLE_REACH
 from .....hierarchy.ordering import side_sums, without_fragments
@@ -27,20 +27,18 @@ _SIGMA = 0.03
 # The default partition cuts walls of this height, plus so many deviations of the noise. Chance
 # raises a line far more often than a whole surface, so both depend on the dimension.
 _LOWEST_WALL, _CLEAR = {2: 0.12, 3: 0.045}, {2: 1.6, 3: 0.8}
-# Noise alone never asks for more than the first height. Cluttered cells take the second.
-_NOISY_WALL, _HIGHEST_WALL = 0.3, 0.5
+# That height never exceeds this one, which cells full of organelles need.
+_HIGHEST_WALL = 0.5
 # A smooth random texture, with no cells in it, has most of its walls below this height.
 _TEXTURE = {2: 0.35, 3: 0.25}
 # The share of a cell's own mean relief that is taken off the wall around it.
 _INTERIOR = 0.5
 # Flows are divided by this power of the smaller cell's cross-section.
 _SECTION_POWER = 1.2
-# Below this share of the typical diameter, a cell needs a higher wall: by this much per e-fold.
-_SMALL, _SMALL_PENALTY = 0.2, 0.2
-_SPECK = 1 / 8
-# Basins ignore relief below this height, and run down a little of the relief blurred by a share
-# of a diameter. So flat cells hold few of them.
-_FLAT, _TILT, _TILT_SCALE = 0.06, 0.1, 0.08
+# What is narrower than this share of the typical diameter is no cell.
+_SPECK = 0.2
+# Basins ignore relief below this height, so that flat cells hold few of them.
+_FLAT = 0.06
 # This many cross-sections of a typical cell, with no wall to speak of, are never cut.
 _MARGIN = 5
 # Keeps capacities within float32, and heights within float64.
@@ -48,15 +46,16 @@ _STEEPEST, _EXTREME = 85.0, 700.0
 
 
 class Membranes:
+    """The `Recipe` of the `membranes` preset."""
+
     def __init__(self, frame: Frame, settings: Settings) -> None:
         self._ridges = ridges = Ridges.fit(
             frame, settings.invert, settings.object_size, settings.scale
         )
         self.notes: tuple[str, ...] = ()
         self._ndim = ndim = len(frame.shape)
-        clean = min(_LOWEST_WALL[ndim] + _CLEAR[ndim] * ridges.roughness, _NOISY_WALL)
+        clean = _LOWEST_WALL[ndim] + _CLEAR[ndim] * ridges.roughness
         self._wall = min(clean + _HIGHEST_WALL * ridges.clutter, _HIGHEST_WALL)
-        self._tilt_scale = min(_TILT_SCALE * ridges.diameter, 4.0)
         speck = np.clip(_SPECK * ridges.diameter / np.array(frame.step), 1, frame.shape)
         self._sigma = settings.sigma or _SIGMA
         self._min_size = int(np.prod(speck)) + 2 if settings.min_size is None else settings.min_size
@@ -71,18 +70,16 @@ class Membranes:
             vertices="basins",
             order="salience",
         )
-        stages = reach(ridges.scale, ridges.step), reach(self._tilt_scale, ridges.step)
-        self.halo = tuple(2 + RIPPLE_REACH + sum(reaches) for reaches in zip(*stages, strict=True))
+        self.halo = tuple(pixels + 2 + RIPPLE_REACH for pixels in reach(ridges.scale, ridges.step))
 
     def fields(self, block: Frame) -> Fields:
         inside = block.inside()
         relief = self._ridges.relief(block, inside)
-        tilted = smooth(relief, self._tilt_scale, self._ridges.step, inside)
-        fill_slabs(tilted, lambda rows: np.maximum(relief[rows], _FLAT) + _TILT * tilted[rows])
-        passes = fill_slabs(np.empty_like(relief), lambda rows: self._passes(relief[rows]))
-        capacities = grid.on_faces(np.multiply, passes)
+        levelled = np.maximum(relief, _FLAT)
+        halves = fill_slabs(np.empty_like(relief), lambda rows: self._conductance(relief[rows]))
+        capacities = grid.on_faces(np.multiply, halves)
         steepness = Fields.steepness + _HIGHEST_WALL / self._sigma
-        return Fields(capacities, inside, tilted, relief[..., None], steepness, rippled=True)
+        return Fields(capacities, inside, levelled, relief[..., None], steepness, rippled=True)
 
     def rank(self, nodes: Nodes) -> Ranking:
         arcs, flows = nodes.adjacent_tree()
@@ -104,15 +101,14 @@ class Membranes:
             )
         return ranking
 
-    def _passes(self, relief: Floats) -> Floats:
+    def _conductance(self, relief: Floats) -> Floats:
         """Each pixel blocks half of the way between two centres."""
         return np.exp(-np.clip(relief / self._sigma, 0, _STEEPEST) / 2)
 
     def _walls(self, flows: Floats, width: Floats, interior: Floats) -> Floats:
-        """Return the height of each cut's wall, less what bright or small cells must add to it."""
+        """Return the height of each cut's wall, less what bright cells must add to it."""
         height = self._sigma * np.log(self._section(width) / flows)
-        smallness = np.log(np.maximum(_SMALL * self._ridges.diameter / width, 1))
-        return height - _INTERIOR * interior - _SMALL_PENALTY * smallness
+        return height - _INTERIOR * interior
 
     def _keeps_low_walls(self) -> bool:
         """Tell whether the walls that chance raises are in the tree, and not condensed."""

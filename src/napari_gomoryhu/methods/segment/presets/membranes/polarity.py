@@ -9,8 +9,8 @@ from ..nuclei.survey import size_votes
 
 # Electron micrographs have a skew of -0.15 to -0.45, and thin bright walls one above 0.5.
 DARK_SKEW, _BRIGHT_SKEW = -0.03, 0.5
-ENCLOSED = 4.0
-"""Walls enclose ovals of the other polarity with this many times the votes of their own."""
+# Walls enclose ovals of the other polarity with this many times the votes of their own.
+_ENCLOSED = 4.0
 
 
 def has_dark_walls(sections: Sections) -> bool:
@@ -22,7 +22,7 @@ def has_dark_walls(sections: Sections) -> bool:
     if skew > _BRIGHT_SKEW:
         return False
     bright, dark = (size_votes(Ovals.of(sections, sign)).max() for sign in (1, -1))
-    if max(bright, dark) > ENCLOSED * min(bright, dark):
+    if max(bright, dark) > _ENCLOSED * min(bright, dark):
         return bool(bright > dark)
     return skew < DARK_SKEW
 

@@ -20,14 +20,12 @@ from .polarity import has_dark_walls
 _CLEAR = 24.0
 _FINEST_SCALE = 0.45
 # Removing spikes makes neighbours this many times more alike than pixels two apart.
-_DESPIKED = 1.4
+_SPIKELESS_LIKENESS = 1.4
 # Texture of deviation 1 would be smoothed by this share of a cell's diameter.
 _TEXTURE_SCALE = 0.22
-# In cells with this much texture, as in electron microscopy, ridges are measured mostly from the
-# mean nearby. That sinks mitochondria, but in smooth cells it would raise a dome.
-_TEXTURED, _FROM_MEAN = (0.06, 0.11), 0.75
-# Cells fewer pixels across than this show no organelles: the texture is their own walls.
-_ROOMY = 15.5, 17.5
+# As texture rises through this range, as in electron microscopy, the floor moves this share of the
+# way to the mean nearby. That sinks mitochondria, but in smooth cells it would raise a dome.
+_TEXTURED, _TO_MEAN = (0.06, 0.11), 0.75
 # Heights above this share count by their ratio, so that a faint ridge in a clean image shows.
 _KNEE = 0.2
 # A floor that varies by less than this share of the ridges is the cells' doing, not the light's.
@@ -36,7 +34,8 @@ _EVEN = 0.04
 _CELL = 1 / 6
 # Where the signal fades, ridges are raised as if they had no less than this share of the light.
 _DIMMEST = 0.5
-_LOW, _HIGH = 0.1, 0.95
+# This share of the pixels lies below the cells' level, and as many above that of the ridges.
+_TAIL = 0.05
 
 
 @dataclass(frozen=True)
@@ -88,7 +87,7 @@ class Ridges:
         lag = int(np.clip(round(spacing / 5), 4, 12))
         noise, rough = (dark_roughness(sections.planes, sections.inside, n, 0.25) for n in (2, lag))
         # With few photons, the darkest squares are all 0 and hide the noise.
-        noise = max(noise, _DESPIKED * sections.noise())
+        noise = max(noise, _SPIKELESS_LIKENESS * sections.noise())
         # Texture is what varies more over a distance than the noise would.
         texture = np.sqrt(max(rough**2 - noise**2, 0)) / span
         if scale is None:
@@ -101,14 +100,13 @@ class Ridges:
             binned.beneath(2 * spacing, 0.3 * span).values,
             binned.smoothed(spacing).values,
         )
-        room = np.interp(diameter / sections.pitch, _ROOMY, (0, 1))
-        clutter = float(np.interp(texture, _TEXTURED, (0, 1)) * room)
+        clutter = float(np.interp(texture, _TEXTURED, (0, 1)))
         rise = binned.smoothed(2 * spacing).values - smooth(floor, 2 * spacing, binned.spacing)
         dimmest = _DIMMEST + (1 - _DIMMEST) * clutter
         light = np.clip(rise / max(float(np.quantile(rise, 0.75)), 1e-6), dimmest, 1)
         if floor.std() < _EVEN * span:
             floor = np.full_like(floor, floor.mean())
-        background = replace(binned, values=floor + _FROM_MEAN * clutter * (mean - floor))
+        background = replace(binned, values=floor + _TO_MEAN * clutter * (mean - floor))
         blocks = sampling.patches(frame, 2**18)
         fitted = cls(
             reader,
@@ -176,7 +174,7 @@ def _range(parts: list[Floats]) -> tuple[float, float]:
     values = np.concatenate([np.empty(0, np.float32), *(part.ravel()[::3] for part in parts)])
     if not len(values):
         return 0.0, 1.0
-    low, high, top = np.quantile(values, [_LOW, _HIGH, 0.998]).tolist()
+    low, high, top = np.quantile(values, [_TAIL, 1 - _TAIL, 0.998]).tolist()
     span = max(high - low, (top - low) / 2)
     return low, span if span > 1e-4 else 1.0
 
@@ -186,10 +184,10 @@ def _spacing_and_span(sections: Sections) -> tuple[float, float]:
     details = [smooth(p, 1.0, (1, 1)) - ndimage.uniform_filter(p, 65) for p in sections.planes]
     span = _range([d[known] for d, known in zip(details, sections.inside, strict=True)])[1]
     # That smoothing leaves about half of the noise measured between neighbours.
-    foot = max(span / 5, 1.5 * sections.noise())
+    lowest_ridge = max(span / 5, 1.5 * sections.noise())
     length = crossings = 0
     for detail, known in zip(details, sections.inside, strict=True):
-        cell = (detail < foot) & known
+        cell = (detail < lowest_ridge) & known
         length += 2 * int(cell.sum())
         crossings += sum(int(np.diff(cell, axis=a, prepend=False).sum()) for a in range(2))
     return max(4 / np.pi * length / max(crossings / 2, 1), 2.0), span
