@@ -12,7 +12,7 @@ from napari_gomoryhu.editing.examples.candidates import Candidates
 SHAPE = (56, 60, 64)
 LESIONS = {(28, 18, 22): 5.0, (20, 40, 24): 3.2, (36, 38, 42): 3.0, (24, 20, 44): 2.6}
 LARGE, *SMALL = LESIONS
-NORMAL, VENTRICLE = (38, 24, 30), (28, 30, 32)
+NORMAL, VENTRICLE, MASS = (38, 24, 30), (28, 30, 32), (33, 40, 21)
 
 
 def distance(centre, stretch=1):
@@ -155,3 +155,53 @@ def test_clicks_that_mean_nothing_are_refused(result):
         with pytest.raises(ValueError, match=cause):
             result.edits.example("lesion", point)
     assert len(result.edits) == 1
+
+
+def with_mass(core):
+    """The brain, with a bright mass around a core of another intensity."""
+    image, radius = brain()[0].copy(), distance(MASS)
+    image[radius <= 10] += 90
+    image[radius <= 5] = core + image[radius <= 5] - 190
+    return image, radius <= 10
+
+
+@pytest.mark.parametrize("core", [30, 100])
+def test_a_click_in_a_dark_core_names_the_whole_mass(core):
+    image, mass = with_mass(core)
+    result = gh.segment(image, "mri", mask=image != 0)
+    result.edits.example("lesion", MASS)
+    assert dice(result.class_map() == 1, mass) > 0.85
+    assert not lesions(result)[VENTRICLE]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_later_click_changes_anything_far_from_itself(result, seed):
+    result.edits.example("lesion", LARGE)
+    points = np.argwhere(distance(VENTRICLE, np.array(SHAPE) / 2 - 2) < 0.8)
+    for point in [*np.random.default_rng(seed).choice(points, 4), VENTRICLE, *SMALL]:
+        before = lesions(result)
+        result.edits.example("other tissue" if before[tuple(point)] else "lesion", point)
+        changed = ndi.label(lesions(result) != before, np.ones((3, 3, 3)))[0]
+        assert changed.max() == changed[tuple(point)] == 1
+
+
+def test_accepted_suggestions_bring_no_further_ones(result):
+    result.edits.example("lesion", LARGE)
+    result.edits.assign_all(result.suggestions())
+    assert not result.suggestions()
+
+
+def test_a_bias_field_hides_no_lesion():
+    image, truth = brain()
+    image = image * np.linspace(0.7, 1.3, SHAPE[-1])
+    result = gh.segment(image, "mri", mask=image != 0)
+    result.edits.example("lesion", LARGE)
+    assert dice(lesions(result), truth > 0) > 0.8
+
+
+def test_a_lesion_of_a_few_voxels_is_suggested():
+    image, speck = brain()[0].copy(), (34, 24, 40)
+    image[distance(speck) <= 1] += 70
+    result = gh.segment(image, "mri", mask=image != 0)
+    result.edits.example("lesion", LARGE)
+    assert lesions(result)[speck]

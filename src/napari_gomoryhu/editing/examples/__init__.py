@@ -15,7 +15,7 @@ from ..draft import Draft
 from ..painting import flat_pixels, latest
 from ..state import CLASS, PRUNED, Step
 from .lookalikes import find_lookalikes
-from .outlines import filled, piece_at, structure_at
+from .outlines import piece_at, structure_at
 from .tissue import Tissue
 
 OTHER = "other tissue"
@@ -87,8 +87,8 @@ class Examples:
         if np.ndim(point) != 1:
             raise ValueError(f"An example is one point, not {point!r}.")
         pixel = int(self.tissue.in_box(flat_pixels(point, self.tissue.scan_shape))[0])
-        former = self.code.flat[pixel]
-        if former == self.draft.code(name):
+        former, code = self.code.flat[pixel], self.draft.code(name)
+        if former == code:
             raise ValueError(f"That is already named {name}.")
         mask = np.zeros_like(self.tissue.inside)
         mask.flat[pixel] = True
@@ -96,8 +96,11 @@ class Examples:
             mask.put(piece_at(self.tissue, self.code == former, pixel), True)
         elif name != OTHER:
             taken = (self.code != 0) & (self.leaf != self.leaf.flat[pixel])
-            kinship = branches.meetings(int(leaf.flat[pixel]), self.draft.count)[leaf]
-            mask.put(structure_at(self.tissue, taken, pixel, kinship), True)
+            parting = branches.meetings(int(leaf.flat[pixel]), self.draft.count)[leaf]
+            model = self._model(code)
+            contrast = self.tissue.contrast(model[0] if model else np.array([pixel]))
+            own = (self.code == code) | (self._suggested == code)
+            mask.put(structure_at(self.tissue, contrast, taken, own, pixel, parting), True)
         elif self._suggested.flat[pixel]:
             mask.put(piece_at(self.tissue, self._suggested > 0, pixel), True)
         return self._step({name: mask})
@@ -107,12 +110,24 @@ class Examples:
         """The class that is suggested for each pixel without one. The earlier class prevails."""
         found, named = np.zeros_like(self.code), self.code != 0
         for code in np.unique(self.code[self.code > 0])[::-1]:
-            examples = self.code == code
-            likely = examples.copy()
-            likely.put(find_lookalikes(self.tissue, examples, named & ~examples), True)
-            for structure in self.tissue.parts(likely):
-                found.put(filled(self.tissue, structure), code)
+            if model := self._model(code):
+                found.put(model[1], code)
         return found * ~named
+
+    def _model(self, code: int) -> tuple[Ints, Ints] | None:
+        """Return the first example of a class that stands out, and its lookalikes.
+
+        Later clicks have no say in these, so a correction changes nothing elsewhere.
+        """
+        tissue = self.tissue
+        for marks in (step.marks for step in self.draft.state.steps if step.action == "example"):
+            own = marks[self.draft.rows[marks[:, 1], CLASS] == code, 0]
+            if len(example := tissue.in_box(own[tissue.holds(own)])):
+                if (key := example.tobytes()) not in tissue.lookalikes:
+                    tissue.lookalikes[key] = find_lookalikes(tissue, example)
+                if len(tissue.lookalikes[key]):
+                    return example, tissue.lookalikes[key]
+        return None
 
     def _step(self, masks: Mapping[str, Bools]) -> Step:
         """Paint each connected part as a new region, or into one of its class that it touches."""

@@ -29,7 +29,7 @@ class Candidates:
         The node above, or -1.
     size, mean, faces, outer
         Of each candidate: its pixels, their mean contrast, the faces of its border, and the mean
-        contrast just beyond them.
+        contrast just beyond them. Pixels and faces count by their size, in the unit of the step.
     """
 
     pixels: Ints
@@ -63,11 +63,13 @@ class Candidates:
         offsets = np.array(strides(rank.shape), np.int64)[finite]
         parent, sums = np.full(len(at), -1, np.int32), np.zeros((len(at), 4))
         root = np.arange(len(at), dtype=np.int32)
-        _grow(rank.ravel(), values.ravel(), at, np.r_[offsets, -offsets], chain, root, parent, sums)
+        sides = np.array(step)[finite]
+        moves = np.r_[offsets, -offsets], np.tile(sides.prod() / sides, 2)
+        _grow(rank.ravel(), values.ravel(), at, *moves, chain, root, parent, sums)
         _add_up(parent, sums)
-        size, total, faces, outer = sums.T
+        count, total, faces, outer = sums.T
         faces = np.maximum(faces, 1)
-        return cls(pixels, parent, size, total / size, faces, outer / faces)
+        return cls(pixels, parent, count * sides.prod(), total / count, faces, outer / faces)
 
     @classmethod
     def by_contrast(cls, contrast: Floats, taken: Bools, step: tuple[float, ...]) -> "Candidates":
@@ -95,15 +97,19 @@ class Candidates:
 
     def means(self, *images: Floats | Bools) -> Floats:
         """Return the mean of each image over each candidate."""
-        sums = np.stack([image.take(self.pixels) for image in images], axis=1, dtype=float)
+        columns = [np.ones(len(self.pixels)), *(image.take(self.pixels) for image in images)]
+        sums = np.stack(columns, axis=1, dtype=float)
         _add_up(self.parent, sums)
-        return sums.T / self.size
+        return sums.T[1:] / sums.T[0]
 
-    def holding(self, pixel: int) -> Bools:
-        """Mark the candidates that hold a flat pixel."""
-        count = (self.pixels == pixel).astype(float)[:, None]
-        _add_up(self.parent, count)
-        return count[:, 0] > 0
+    def most_salient(self, pixel: int, allowed: Bools) -> tuple[float, Ints]:
+        """Return the salience and the flat pixels of the best candidate that holds a pixel."""
+        holds = (self.pixels == pixel).astype(float)[:, None]
+        _add_up(self.parent, holds)
+        score = self.salience() * allowed * holds[:, 0]
+        if not score.any():
+            return 0.0, self.pixels[:0]
+        return score.max(), self.pixels[self.within(int(score.argmax()))]
 
     def within(self, node: int) -> Bools:
         """Mark the nodes of one candidate."""
@@ -122,6 +128,7 @@ def _grow(
     contrast: Floats,
     at: Ints,
     offsets: Ints,
+    areas: Floats,
     chain: bool,
     root: Ints,
     parent: Ints,
@@ -133,14 +140,15 @@ def _grow(
         sums[node, 0], sums[node, 1] = 1, own
         if chain and node:
             parent[node - 1] = node
-        for offset in offsets:
+        for side in range(len(offsets)):
+            offset, area = offsets[side], areas[side]
             other = np.int64(rank[at[node] + offset])
             if other > node:
-                sums[node, 2] += 1
-                sums[node, 3] += max(contrast[at[node] + offset], 0)
+                sums[node, 2] += area
+                sums[node, 3] += area * max(contrast[at[node] + offset], 0)
             elif other != _TAKEN:
-                sums[node, 2] -= 1
-                sums[node, 3] -= own
+                sums[node, 2] -= area
+                sums[node, 3] -= area * own
                 top = find(root, other)
                 if top != node and not chain:
                     root[top] = parent[top] = node

@@ -6,51 +6,129 @@ import skimage
 
 from ...arrays import Bools, Floats, Ints
 from ...filters.gaussian import smooth
+from ...graphs.grid import strides
 from .candidates import Candidates
-from .tissue import Tissue, neighbourhood
+from .spots import spot_at
+from .tissue import Tissue, box_around, neighbourhood, part_with
 
 # A click selects a branch only if the clicked pixel has this share of the branch's mean contrast.
 _TYPICAL = 0.4
-# With no candidate, a click takes the pixels within `_SPOT` that have `_NEARLY` its contrast.
-_SPOT, _NEARLY = 3.2, 0.7
 _MOST_FILLED = 3
-_STRENGTH_SCALE, _NEAR, _STRONGER, _SMALL = 2.0, 3, 1.2, 300
+# A fringe is followed for so many of its widths, where its contrast is the click's within noise.
+_FRINGE_LENGTH, _WIDEST_FRINGE, _NOISE = 2.5, 10, 0.2
+_FRINGE_REACH = _FRINGE_LENGTH * _WIDEST_FRINGE
+# A core lies within this distance of a rim of this contrast, which is this share of its border.
+_CORE_RADIUS, _RIM_CONTRAST, _RIM_SHARE = 40, 2.5, 0.7
+# As a share of the tissue. The brain is no core of its cortex, nor the head of its scalp.
+_LARGEST_CORE = 0.15
+_STRENGTH_SCALE, _NEAR, _STRONGER, _SMALL = 2.0, 1, 1.2, 300
 
 
-def structure_at(tissue: Tissue, taken: Bools, pixel: int, kinship: Ints) -> Ints:
+def structure_at(
+    tissue: Tissue, contrast: Floats, taken: Bools, own: Bools, pixel: int, parting: Ints
+) -> Ints:
     """Return the flat pixels of what stands out most around a pixel, with all that it encloses.
-
-    Two nested families compete. The tree's branches hold a large, uneven structure together where
-    any threshold would leak. Thresholds outline what is smaller or fainter than the tree's leaves.
 
     Parameters
     ----------
     taken
         Pixels that already belong to another structure, or were rejected.
-    kinship
+    own
+        Pixels that are named or suggested as this class.
+    parting
         For each pixel, the cut that parts it from the click: the later, the closer.
     """
-    contrast = tissue.contrast(np.array([pixel]))
-    thresholds = Candidates.by_contrast(contrast, taken, tissue.step)
-    order = thresholds.pixels[np.argsort(-kinship.take(thresholds.pixels), kind="stable")]
-    branches = Candidates.of(contrast, taken, tissue.step, order, chain=True)
-    ends_branch = np.diff(kinship.take(order), append=-1) != 0
-
-    found, best = _spot(tissue, contrast, taken, pixel), 0.0
-    for candidates, allowed in (
-        (thresholds, thresholds.is_outline(contrast)),
-        (branches, ends_branch & (contrast.flat[pixel] > _TYPICAL * branches.mean)),
-    ):
-        score = candidates.salience() * (allowed & candidates.holding(pixel))
-        if score.max(initial=0) > best:
-            found, best = candidates.pixels[candidates.within(int(score.argmax()))], score.max()
+    found = _rim_and_core(tissue, own, pixel)
+    if not len(found):
+        found = _most_salient(tissue, contrast, taken, pixel, parting)
+    if not len(found):
+        found = np.union1d(spot_at(tissue, contrast, pixel), _fringe(tissue, contrast, own, pixel))
     found = filled(tissue, found)
     return found[~taken.take(found)]
 
 
+def _most_salient(
+    tissue: Tissue, contrast: Floats, taken: Bools, pixel: int, parting: Ints
+) -> Ints:
+    """Let two nested families compete.
+
+    The tree's branches hold a large, uneven structure together where any threshold would leak.
+    Thresholds outline what is smaller or fainter than the tree's leaves.
+    """
+    thresholds = Candidates.by_contrast(contrast, taken, tissue.step)
+    order = thresholds.pixels[np.argsort(-parting.take(thresholds.pixels), kind="stable")]
+    branches = Candidates.of(contrast, taken, tissue.step, order, chain=True)
+    ends_branch = np.diff(parting.take(order), append=-1) != 0
+    is_typical = contrast.flat[pixel] > _TYPICAL * branches.mean
+    rivals = (
+        thresholds.most_salient(pixel, thresholds.is_outline(contrast)),
+        branches.most_salient(pixel, ends_branch & is_typical),
+    )
+    return max(rivals, key=lambda rival: rival[0])[1]
+
+
+def _fringe(tissue: Tissue, contrast: Floats, own: Bools, pixel: int) -> Ints:
+    """Return the flat pixels of a faint band along a structure, with the pixel in its middle."""
+    index = box_around(np.array([pixel]), own.shape, int(_FRINGE_REACH / min(tissue.step)))
+    step, clicked = np.minimum(tissue.step, 2 * _FRINGE_REACH), index == pixel
+    if not own.take(index).any():
+        return index[clicked]
+    gap = scipy.ndimage.distance_transform_edt(~own.take(index), step)
+    width = 2 * gap[clicked].item()
+    near = scipy.ndimage.distance_transform_edt(~clicked, step) <= _FRINGE_LENGTH * width
+    alike = (contrast.take(index) > contrast.flat[pixel] - _NOISE) & tissue.inside.take(index)
+    band = near & alike & (gap > 0) & (gap <= width) & (width <= _WIDEST_FRINGE)
+    return part_with(index, band, pixel, neighbourhood(tissue.step))
+
+
+def _rim_and_core(tissue: Tissue, own: Bools, pixel: int) -> Ints:
+    """Return the flat pixels of a bright mass, if the pixel lies in its darker core.
+
+    A tumour's core often opens on a ventricle or the surface, so one side of a volume may be open.
+    """
+    rays = _rays(tissue, pixel)
+    open_sides = int(len(rays) == 6)
+    channels = tissue.channels.reshape(-1, tissue.inside.size)
+    tops = np.array([ray[channels[:, ray].max(axis=0).argmax()] for ray in rays])
+    contrast = tissue.contrast(tops)
+    tops = tops[np.argsort(contrast.take(tops))]
+    level = contrast.flat[tops[open_sides]]
+    if level < max(_RIM_CONTRAST, 2 * contrast.flat[pixel]):
+        return np.zeros(0, int)
+    on_rim = int(tops[len(tops) // 2])
+    if own.flat[on_rim]:
+        rim = next(part for part in tissue.parts(own) if on_rim in part)
+    else:
+        thresholds = Candidates.by_contrast(contrast, np.zeros_like(own), tissue.step)
+        _, rim = thresholds.most_salient(on_rim, thresholds.is_outline(contrast))
+    index = box_around(np.r_[rim, pixel], contrast.shape, 1)
+    is_rim, touching = np.isin(index, rim), neighbourhood(tissue.step)
+    sides = np.zeros(index.shape, np.uint8)
+    for axis in np.flatnonzero(np.isfinite(tissue.step)):
+        sides += np.logical_or.accumulate(is_rim, axis)
+        sides += np.flip(np.logical_or.accumulate(np.flip(is_rim, axis), axis), axis)
+    within = (sides >= len(rays) - open_sides) & ~is_rim & tissue.inside.take(index)
+    core = scipy.ndimage.binary_propagation(index == pixel, touching, within)
+    border = scipy.ndimage.binary_dilation(core, touching) & ~core & tissue.inside.take(index)
+    is_core = is_rim[border].sum() > _RIM_SHARE * border.sum()
+    is_core &= core.sum() < _LARGEST_CORE * tissue.inside.sum()
+    return index[is_rim | core] if is_core else np.zeros(0, int)
+
+
+def _rays(tissue: Tissue, pixel: int) -> list[Ints]:
+    """Return the flat pixels from one outwards, either way along each axis of space."""
+    shape, rays = tissue.inside.shape, []
+    point = np.unravel_index(pixel, shape)
+    for at, length, stride, step in zip(point, shape, strides(shape), tissue.step, strict=True):
+        if np.isfinite(step):
+            count = np.arange(int(_CORE_RADIUS / step) + 1)
+            rays += [pixel - stride * count[: at + 1], pixel + stride * count[: length - at]]
+    return rays
+
+
 def filled(tissue: Tissue, structure: Ints) -> Ints:
     """Add what some flat pixels enclose: a tumour's dark core, but not the head within a scalp."""
-    index = _box_around(structure, tissue.inside.shape, 0)
+    index = box_around(structure, tissue.inside.shape, 0)
     solid = scipy.ndimage.binary_fill_holes(np.isin(index, structure), neighbourhood(tissue.step))
     solid &= tissue.inside.take(index)
     return index[solid] if solid.sum() <= _MOST_FILLED * len(structure) else structure
@@ -63,36 +141,15 @@ def piece_at(tissue: Tissue, structures: Bools, pixel: int) -> Ints:
     core, and goes whole. So does a small one that is nowhere much stronger.
     """
     structure = next(part for part in tissue.parts(structures) if pixel in part)
-    index = _box_around(structure, structures.shape, int(2 * _STRENGTH_SCALE))
+    index = box_around(structure, structures.shape, int(2 * _STRENGTH_SCALE))
     inside, clicked = np.isin(index, structure), index == pixel
     touching = neighbourhood(tissue.step, index.ndim)
-    strength = smooth(tissue.contrast(structure).take(index) * inside, _STRENGTH_SCALE, tissue.step)
+    contrast = np.abs(tissue.contrast(structure).take(index))  # a dark core is strong too
+    strength = smooth(contrast * inside, _STRENGTH_SCALE, tissue.step)
     near = scipy.ndimage.binary_dilation(clicked, neighbourhood(tissue.step), _NEAR, mask=inside)
     here, peak = strength[near].max(), strength[inside].max()
     has_core = len(structure) > _SMALL or peak > _STRONGER * here
     core = inside & (strength > (here + peak) / 2) & has_core
     markers = np.where(clicked, 1, 2 * core)
     basins = skimage.segmentation.watershed(np.zeros(index.shape), markers, touching, mask=inside)
-    return _part(index, (basins == 1) & ((strength <= here) | ~core.any()), pixel, touching)
-
-
-def _spot(tissue: Tissue, contrast: Floats, taken: Bools, pixel: int) -> Ints:
-    index = _box_around(np.array([pixel]), taken.shape, int(_SPOT))
-    step = np.minimum(tissue.step, 2 * _SPOT)
-    near = scipy.ndimage.distance_transform_edt(index != pixel, step) <= _SPOT
-    alike = contrast.take(index) >= _NEARLY * contrast.flat[pixel]
-    return _part(index, near & alike & ~taken.take(index), pixel, neighbourhood(tissue.step))
-
-
-def _part(index: Ints, mask: Bools, pixel: int, touching: Bools) -> Ints:
-    """Return the flat pixels of a box that its mask connects to one of them."""
-    return index[scipy.ndimage.binary_propagation(index == pixel, touching, mask)]
-
-
-def _box_around(pixels: Ints, shape: tuple[int, ...], margin: int) -> Ints:
-    """Return the flat index of each pixel in the box around some."""
-    spans = (
-        np.arange(max(at.min() - margin, 0), min(at.max() + margin + 1, length))
-        for at, length in zip(np.unravel_index(pixels, shape), shape, strict=True)
-    )
-    return np.ravel_multi_index(np.ix_(*spans), shape)
+    return part_with(index, (basins == 1) & ((strength <= here) | ~core.any()), pixel, touching)
