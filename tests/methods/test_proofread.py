@@ -58,6 +58,15 @@ def test_what_is_not_labels_of_the_image_is_refused(labels, message):
         gh.proofread(labels, np.ones((1, 2)))
 
 
-def test_numbers_that_repeat_over_time_are_refused():
-    with pytest.raises(ValueError, match="several time points"):
-        gh.proofread(np.ones((2, 3, 3), int), np.ones((2, 3, 3)), axes="TYX")
+@pytest.mark.parametrize("axes", ["TYX", "YXT"])
+def test_numbers_that_repeat_over_time_are_edited_apart(axes):
+    image, _, flawed = field()
+    time = axes.index("T")
+    result = gh.proofread(np.stack([flawed] * 3, time), np.stack([image] * 3, time), axes=axes)
+    assert "t x 1,000" in result.notes[0]
+    result.edits.prune(1020)
+    for at, frame in enumerate(np.moveaxis(result.labels(), time, 0)):
+        kept = (flawed > 0) & ((flawed != 20) | (at != 1))
+        assert_array_equal(frame, kept * (flawed + 1000 * at))
+    with pytest.raises(ValueError, match="too high"):
+        gh.proofread(np.full((3, 3, 3), 10**8), np.ones((3, 3, 3)), axes=axes)

@@ -54,7 +54,9 @@ def test_a_faint_wall_inside_one_leaf_is_found():
     assert matches(cell, result.labels()) == (9, 9)
 
 
-def test_answers_rerank_can_be_undone_and_are_saved(result, tmp_path):
+def test_answers_rerank_can_be_undone_and_are_saved(tmp_path):
+    image, _, flawed = field()
+    result = gh.proofread(np.hstack([flawed, (flawed + 1000) * (flawed > 0)]), np.tile(image, 2))
     before = summary(result)
     first = next(x for x in result.doubts() if x.kind == "split")
     first.reject()
@@ -72,6 +74,17 @@ def test_answers_rerank_can_be_undone_and_are_saved(result, tmp_path):
     result.edits.undo()
     result.edits.undo()
     assert summary(result) == before
+
+
+def test_doubts_can_be_answered_while_the_search_goes_on(result, monkeypatch):
+    monkeypatch.setattr("napari_gomoryhu.review.candidates._BATCH", 300)
+    queue, kinds = result.doubts(), []
+    for _ in queue.prepare():
+        if (doubt := queue.so_far()) and doubt.probability > 0.3:
+            doubt.accept()
+            kinds.append(doubt.kind)
+    assert kinds.index("split") < kinds.index("add")
+    assert summary(result) == summary(result.copy())
 
 
 def test_a_doubt_about_changed_regions_is_refused(result):

@@ -4,7 +4,7 @@ No preset is consulted, so the same evidence serves any method's labels, and ano
 """
 
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 
@@ -14,8 +14,6 @@ from ..graphs.grid import face_areas
 
 # Regions that cover more of a frame than this are cells between walls, not objects on a background.
 _PACKED = 0.75
-# Packed cells are alike if the median deviation of their log size is below this.
-_ALIKE = 0.5
 # The smoothing, in diameters of a typical region, and its least value in pixels.
 _SMOOTHING, _LEAST_SMOOTHING = 0.03, 0.8
 _SAMPLE = 2**18
@@ -32,21 +30,19 @@ class Appearance:
         regions is 0. So dark objects, stains and bright walls all look like bright objects.
     size
         The median number of pixels in a region.
-    scene
-        `objects` on a background; or else packed cells that are `alike` in size, as in an
-        epithelium, or `unlike`, as in a section of neuropil.
+    spread
+        The median deviation of their log size: low in an epithelium, and high in neuropil.
+    packed
+        Whether they are cells between walls, and not objects on a background.
     step
         Voxel size in units of the finest axis.
     """
 
     signal: Floats
     size: float
-    scene: Literal["objects", "alike", "unlike"]
+    spread: float
+    packed: bool
     step: tuple[float, ...]
-
-    @property
-    def packed(self) -> bool:
-        return self.scene != "objects"
 
     @property
     def diameter(self) -> float:
@@ -70,13 +66,13 @@ class Appearance:
         sizes = np.bincount(labels.ravel())[1:]
         found = sizes[sizes > 0] if sizes.any() else np.ones(1)
         size = float(np.median(found))
-        alike = np.median(np.abs(np.log(found / size))) < _ALIKE
+        spread = float(np.median(np.abs(np.log(found / size))))
         packed = bool(sizes.sum() > _PACKED * np.count_nonzero(inside))
         between = (labels == 0) | outlines(labels) if packed else labels == 0
         signal = contrast(pixels, inside & ~between, inside & between)
         scale = max(_SMOOTHING * diameter_of(size, step), _LEAST_SMOOTHING)
         signal = smooth(np.where(inside, signal, 0), scale, step)
-        return cls(signal, size, ("alike" if alike else "unlike") if packed else "objects", step)
+        return cls(signal, size, spread, packed, step)
 
 
 def diameter_of(size: float, step: tuple[float, ...]) -> float:

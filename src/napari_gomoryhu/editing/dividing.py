@@ -44,18 +44,18 @@ def meant_part(
     )
     if off_centre(np.argwhere(shed), points[shed[tuple(points.T)].argmax()]) < _CENTRAL:
         return shed
-    look = Appearance.of(frame.pixels, frame.inside(), labels, frame.step)
-    if not look.packed:  # between nuclei the search did worse than the tree
+    appearance = Appearance.of(frame.pixels, frame.inside(), labels, frame.step)
+    if not appearance.packed:  # between nuclei the search did worse than the tree
         return shed
-    finer = label_tree(region.astype(np.int32), look)
+    finer = label_tree(region.astype(np.int32), appearance)
     trees = [(leaf, branches), (finer.leaf_of_node[finer.node], Branches(finer.hierarchy.parent))]
     least, best = np.inf, None
     for tree in trees:
         for place, side, point in _sides(region, *tree, points):
             if (cost := off_centre(np.argwhere(side), point)) > _RIM:
                 continue
-            area, wall = look.border(side, region & ~side)
-            brightness = (wall.mean() if area else 0) - look.signal[side].mean() / 2
+            area, wall = appearance.border(side, region & ~side)
+            brightness = (wall.mean() if area else 0) - appearance.signal[side].mean() / 2
             cost += _BRIGHTNESS * brightness + _AREA * np.log1p(area) + _LATENESS * np.log(place)
             if cost < least:
                 least, best = cost, side

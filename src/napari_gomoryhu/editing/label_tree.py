@@ -32,10 +32,10 @@ class LabelTree:
     leaf_of_node: Ints
 
 
-def label_tree(labels: Ints, look: Appearance) -> LabelTree:
+def label_tree(labels: Ints, appearance: Appearance) -> LabelTree:
     """Cut labels, which are small whole numbers, into basins, and order the cuts between these."""
-    inside, step = labels != 0, look.step
-    conductance, relief = _fields(labels, look)
+    inside, step = labels != 0, appearance.step
+    conductance, relief = _fields(labels, appearance)
     capacities = grid.on_faces(np.minimum, conductance)
     grid.seal(capacities, inside, step)
     ties = capacities * (grid.on_faces(np.not_equal, labels) == 0)
@@ -48,22 +48,22 @@ def label_tree(labels: Ints, look: Appearance) -> LabelTree:
     nodes = Nodes.solve(table, borders, borders.capacity, step)
     label = np.zeros(count + 1, np.int32)
     label[node] = labels
-    min_size = max(_FEWEST, int(_SPECK * look.size))
+    min_size = max(_FEWEST, int(_SPECK * appearance.size))
     return LabelTree(node, nodes, *nest(_ranking(nodes, label[:-1], min_size), table.size))
 
 
-def _fields(labels: Ints, look: Appearance) -> tuple[Floats, Floats]:
+def _fields(labels: Ints, appearance: Appearance) -> tuple[Floats, Floats]:
     """Return how well each pixel conducts, and the relief whose basins are the vertices."""
-    signal = look.signal
-    if look.packed:
+    signal = appearance.signal
+    if appearance.packed:
         relief = -signal
     else:
         sizes = np.maximum(np.bincount(labels.ravel()), 1)
         level = np.maximum(np.bincount(labels.ravel(), signal.ravel()) / sizes, 0.1)
         signal = signal / level.astype(np.float32)[labels]
-        radius = look.diameter / 2
-        deep = depth((labels != 0) & ~outlines(labels), 2 * radius, look.step)
-        relief = -signal - smooth(deep, 1.0, look.step) / np.float32(radius)
+        radius = appearance.diameter / 2
+        deep = depth((labels != 0) & ~outlines(labels), 2 * radius, appearance.step)
+        relief = -signal - smooth(deep, 1.0, appearance.step) / np.float32(radius)
     return np.exp((np.clip(signal, -2, 1) - 1) / np.float32(_DARKER)), relief
 
 

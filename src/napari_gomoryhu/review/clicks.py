@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
-from ..arrays import Ints
+from ..arrays import Box, Ints
 from ..editing.appearance import contrast, diameter_of
 from ..editing.dividing import nearer_to_second, off_centre
 from ..editing.painting import flat_pixels
@@ -16,9 +16,9 @@ from ..hierarchy.lookup import relabel
 from ..measure.leaves import Leaves
 from ..progress import Progress, silent
 from ..scan import Frame
-from .patch import Box, Patch, in_grid, widened
+from .candidates import Proposer
+from .patch import Patch, in_grid, surroundings
 from .proposals import TreeCuts, object_at
-from .survey import Survey
 
 _DIVISION_BYTES_PER_PIXEL = 120
 # A click is answered in the window's own thread, so it looks at no more pixels than this.
@@ -63,15 +63,19 @@ def likeliest_split(leaves: Leaves, point: Sequence[int]) -> Ints | None:
         return None
     labels = view.cut(leaves.render_window(heads, view.box))
     leaf = view.cut(relabel(np.asarray(leaves.node[view.box]), leaves.leaf_of_node))
-    tree = TreeCuts.of(edits, leaf)
     whole = tuple(slice(0, length) for length in labels.shape)
-    region, scores = Patch.of(whole, labels == head), {}
+    region = Patch.of(whole, labels == head)
     assert region is not None
-    for question in Survey(view.frame, labels, tree).splits(head, region):
-        part = question.patch.within(whole)
-        side = part if part[view.point] else (labels == head) & ~part
-        scores[question.patch] = question.log_odds - off_centre(np.argwhere(side), view.point)
-    return view.in_scan(max(scores, key=scores.__getitem__).points) if scores else None
+    splits = Proposer(view.frame, labels, TreeCuts(edits.branches, edits.k, leaf)).splits([region])
+    points, parts = splits.sets.points, splits.parts(0)
+    clicked = parts == parts[(points == view.point).all(axis=1)]
+    scores = {
+        cut: splits.log_odds[0, cut] - off_centre(points[clicked[:, cut]], view.point)
+        for cut in np.flatnonzero(splits.possible[0]).tolist()
+    }
+    if not scores:
+        return None
+    return view.in_scan(splits.patch(0, parts[:, max(scores, key=scores.__getitem__)]).points)
 
 
 def missed_object(leaves: Leaves, point: Sequence[float]) -> Ints | None:
@@ -87,7 +91,9 @@ def missed_object(leaves: Leaves, point: Sequence[float]) -> Ints | None:
         free, clicked = view.frame.inside() & ~taken, np.zeros_like(taken)
         if not free[view.point]:
             break
-        clicked[widened(tuple(slice(x, x + 1) for x in view.point), 1, step, free.shape)] = True
+        clicked[surroundings(tuple(slice(x, x + 1) for x in view.point), 1, step, free.shape)] = (
+            True
+        )
         signal = np.where(free, contrast(pixels, clicked & free, free), 0)
         signal = smooth(signal, max(diameter / 20, 1), step, free)
         low, middle = np.quantile(signal[free], [0.05, 0.3])
@@ -116,7 +122,7 @@ class _View:
         window, frame = next(leaves.scan.frames(leaves.measurer.slicewise))
         step = np.ones(len(bounds))
         step[list(window.kept)] = frame.step[len(frame.step) - len(window.kept) :]
-        wide = widened(bounds, margin, step.tolist(), leaves.scan.shape)
+        wide = surroundings(bounds, margin, step.tolist(), leaves.scan.shape)
         box = tuple(
             span if axis in window.kept else slice(int(at), int(at) + 1)
             for axis, (span, at) in enumerate(zip(wide, point, strict=True))

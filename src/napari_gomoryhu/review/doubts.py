@@ -14,16 +14,15 @@ from ..editing.state import DOUBTS, Answer, State
 from ..hierarchy.lookup import relabel
 from ..limits import require_memory
 from ..measure.leaves import Leaves
-from ..scan import Window
+from ..scan import Frame, Geometry, Window
+from .candidates import Proposer
 from .odds import probabilities
 from .patch import in_grid
 from .proposals import TreeCuts
-from .survey import Survey
+from .table import NO_ROWS, DoubtTable
 
-# What is kept for every pixel, and what it takes to survey one frame.
-_KEPT_BYTES, _SURVEY_BYTES = 32, 80
-# Removing a surplus region raises the F1 score half as much as finding a true object does.
-_WORTH = np.array([0.5 if kind in ("merge", "delete") else 1 for kind in DOUBTS])
+# What is kept for every pixel, and what it takes to search one frame.
+_KEPT_BYTES, _SEARCH_BYTES = 32, 80
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,15 +67,19 @@ class Doubt:
 
 
 @dataclass
-class _Surveys:
-    """The surveys of a result's frames at one K, and the edits that they have seen."""
+class _Found:
+    """The doubts about the frames that were searched at one K, and the edits that they follow."""
 
     k: int
-    frames: list[tuple[Window, Survey]] = field(default_factory=list)
+    geometry: Geometry
+    frames: list[tuple[Window, Frame]]
+    tables: list[DoubtTable] = field(default_factory=list)
     state: State | None = None
+    heads: Ints | None = None
 
 
-_SURVEYS: WeakKeyDictionary[Edits, _Surveys] = WeakKeyDictionary()
+# Kept beside a result and not in it, so that its copies and pickles stay small.
+_FOUND: WeakKeyDictionary[Edits, _Found] = WeakKeyDictionary()
 
 
 class Doubts(Iterator[Doubt]):
@@ -98,76 +101,100 @@ class Doubts(Iterator[Doubt]):
     @property
     def expected_errors(self) -> float:
         """How many of the open doubts are probably right, counting a region's splits as one."""
-        rows, chances, _ = self._ranked()
+        rows, chances = self._open(self._rows())
         likeliest = np.zeros(len(rows))
         np.maximum.at(likeliest, _alternatives(rows), chances)
         return float(likeliest.sum())
 
     def first(self, passed: Collection[int] = ()) -> Doubt | None:
         """Return the likeliest unanswered doubt, without using it up."""
-        rows, chances, frames = self._ranked()
-        if len(left := np.flatnonzero(~np.isin(rows["key"], list(passed)))) == 0:
-            return None
-        worth = chances[left] * _WORTH[rows["kind"][left]]
-        tied = left[worth == worth.max()]
-        best = tied[rows["key"][tied].argmax()]
-        question, window = rows["question"][best], _SURVEYS[self.edits].frames[frames[best]][0]
-        labels = tuple(self._leaves.lookup()[list(question.regions)].tolist())
-        answer = Answer(question.kind, int(rows["key"][best]), question.log_odds)
-        points = in_grid(question.patch.points, window)
-        return Doubt(question.kind, float(chances[best]), labels, points, answer, self)
+        rows = self._rows()
+        return self._likeliest(rows[~np.isin(rows["key"], list(passed))])
+
+    def so_far(self) -> Doubt | None:
+        """Return the likeliest doubt that `prepare` has found by now."""
+        self._follow_edits()
+        return self._likeliest(self._found_rows())
 
     def holds(self, doubt: Doubt) -> bool:
         """Tell whether a doubt is still open, and about the same regions."""
-        rows, label = self._ranked()[0], self._leaves.lookup()
-        same = rows["question"][rows["key"] == doubt._answer.key]
-        return any(tuple(label[list(each.regions)]) == doubt.labels for each in same)
+        for _ in self.prepare():
+            rows = self._open(self._found_rows())[0]
+            if doubt.labels in map(self._labels, rows[rows["key"] == doubt._answer.key]):
+                return True
+        return False
 
     def prepare(self) -> Iterator[None]:
-        """Do the work that the next doubt needs, yielding now and then."""
+        """Search for doubts, yielding before each short step and after the last."""
+        while True:
+            found = self._follow_edits()
+            yield
+            if not (any(table.search() for table in found.tables) or self._open_frame()):
+                return
+
+    def _follow_edits(self) -> _Found:
         edits, leaves = self.edits, self._leaves
         edits.flush()
-        state, k = edits.state, edits.k
-        if (surveys := _SURVEYS.get(edits)) is None or surveys.k != k:
-            surveys = _Surveys(k)
-            for frame in self._surveyed_frames(k):
-                surveys.frames.append(frame)
-                yield
-            _SURVEYS[edits] = surveys
-        if surveys.state is not state:
-            heads = np.asarray(leaves.render(state.heads(k)))
-            surveys.state = None
-            for window, survey in surveys.frames:
-                yield from survey.update(window.cut(heads))
-            surveys.state = state
+        found, scan = _FOUND.get(edits), leaves.scan
+        if found is None or (found.k, found.geometry) != (edits.k, scan.geometry):
+            frames = list(scan.frames(leaves.measurer.slicewise))
+            needed = _KEPT_BYTES * prod(scan.shape) + _SEARCH_BYTES * prod(frames[0][1].shape)
+            require_memory(needed, "A review of so large an image")
+            found = _FOUND[edits] = _Found(edits.k, scan.geometry, frames)
+        if found.state is not edits.state:
+            found.heads = np.asarray(leaves.render(edits.state.heads(edits.k)))
+            for table, (window, _) in zip(found.tables, found.frames, strict=False):
+                table.update(window.cut(found.heads))
+            found.state = edits.state
+        return found
 
-    def _surveyed_frames(self, k: int) -> Iterator[tuple[Window, Survey]]:
-        edits, scan = self.edits, self._leaves.scan
-        frames = list(scan.frames(self._leaves.measurer.slicewise))
-        needed = _KEPT_BYTES * prod(scan.shape) + _SURVEY_BYTES * prod(frames[0][1].shape)
-        require_memory(needed, "A review of so large an image")
-        leaf = np.asarray(relabel(self._leaves.node, self._leaves.leaf_of_node))
-        for window, frame in frames:
-            own = np.ascontiguousarray(window.cut(leaf))
-            tree = TreeCuts.of(edits, own)
-            yield window, Survey(frame.block(), relabel(own, edits.hierarchy.lookup(k)), tree)
+    def _open_frame(self) -> bool:
+        """Start a table for the next frame, if there is one."""
+        edits, leaves, found = self.edits, self._leaves, self._follow_edits()
+        for window, frame in found.frames[len(found.tables) :]:
+            leaf = relabel(np.asarray(window.cut(leaves.node)), leaves.leaf_of_node)
+            unedited = relabel(leaf, edits.hierarchy.lookup(edits.k))
+            tree = TreeCuts(edits.branches, edits.k, leaf)
+            table = DoubtTable(Proposer(frame.block(), unedited, tree))
+            table.update(window.cut(found.heads))
+            found.tables.append(table)
+            return True
+        return False
 
-    def _ranked(self) -> tuple[Array, Floats, Ints]:
-        """Return the open rows of the surveys' tables, the chance of each, and its frame."""
+    def _rows(self) -> Array:
         for _ in self.prepare():
             pass
-        tables = [survey.table for _, survey in _SURVEYS[self.edits].frames]
-        rows = np.concatenate(tables)
-        frames = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
-        rows["key"] += frames << 32
+        return self._found_rows()
+
+    def _found_rows(self) -> Array:
+        """Gather the rows of all frames, with the frame's number in the high bits of the key."""
+        tables = [table.rows for table in _FOUND[self.edits].tables]
+        for index, rows in enumerate(tables):
+            rows["key"] += index << 32
+        return np.concatenate([NO_ROWS, *tables])
+
+    def _open(self, rows: Array) -> tuple[Array, Floats]:
+        """Return the rows that may be asked about, and the chance of each."""
         state, hidden = self.edits.state, self._leaves.lookup() == 0
         hidden[0] = False
         answers = [(s.answer, s.action != "reject") for s in state.steps if s.answer]
         answered = np.isin(rows["key"], [answer.key for answer, _ in answers])
         barred = hidden[rows["regions"]].any(axis=1) | _against_links(rows, state, self.edits.k)
-        chances = probabilities(rows["kind"], rows["log_odds"], answers)
-        left = ~(answered | barred)
-        return rows[left], chances[left], frames[left]
+        rows = rows[~(answered | barred)]
+        return rows, probabilities(rows["kind"], rows["log_odds"], answers)
+
+    def _likeliest(self, rows: Array) -> Doubt | None:
+        rows, chances = self._open(rows)
+        if len(rows) == 0:
+            return None
+        best = np.lexsort((rows["key"], chances * rows["worth"]))[-1]
+        row, key = rows[best], int(rows["key"][best])
+        answer = Answer(DOUBTS[row["kind"]], key, float(row["log_odds"]))
+        points = in_grid(row["patch"].points, _FOUND[self.edits].frames[key >> 32][0])
+        return Doubt(answer.kind, float(chances[best]), self._labels(row), points, answer, self)
+
+    def _labels(self, row: Array) -> tuple[int, ...]:
+        return tuple(self._leaves.lookup()[row["regions"][row["regions"] != 0]].tolist())
 
 
 def _alternatives(rows: Array) -> Ints:

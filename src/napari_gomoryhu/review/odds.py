@@ -1,7 +1,7 @@
 """From evidence to the chance that an edit is right, and how answers revise that chance.
 
-The model is a logistic regression for each kind of doubt and scene. `scripts/fit_doubts.py` fits
-its weights on public images with ground truth, and writes `weights.json`.
+Each kind of doubt has two logistic regressions, one for objects and one for packed cells.
+`scripts/fit_doubts.py` fits them on public images, and writes `weights.json`.
 """
 
 import json
@@ -20,19 +20,18 @@ from .evidence import Evidence
 _SHARED_SPREAD, _OWN_SPREAD = 0.7, 1.0
 
 
-def model_name(kind: str, scene: str) -> str:
-    return f"{kind}, {scene}"
+def model_name(kind: str, packed: bool) -> str:
+    return f"{kind}, {'packed' if packed else 'objects'}"
 
 
 @cache
-def _weights() -> dict[str, dict[str, float]]:
+def _models() -> dict[str, dict[str, float]]:
     return json.loads(files(__package__).joinpath("weights.json").read_text())
 
 
-def log_odds(kind: str, scene: str, evidence: Evidence) -> float:
-    weights = _weights()[model_name(kind, scene)]
-    # New evidence counts for nothing until it is fitted, so that the script can still run.
-    return weights["constant"] + sum(weights.get(name, 0) * x for name, x in evidence.items())
+def log_odds(kind: str, packed: bool, evidence: Evidence) -> Floats:
+    model = _models()[model_name(kind, packed)]
+    return np.asarray(sum((model[name] * x for name, x in evidence.items()), model["constant"]))
 
 
 def probabilities(kind: Ints, odds: Floats, answers: Sequence[tuple[Answer, bool]]) -> Floats:

@@ -4,15 +4,13 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self, TypeAlias
+from typing import Self
 
 import numpy as np
 from scipy import ndimage
 
-from ..arrays import Bools, Ints
+from ..arrays import Bools, Box, Ints, widened
 from ..scan import Window
-
-Box: TypeAlias = tuple[slice, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +26,14 @@ class Patch:
         if not (found := ndimage.find_objects(mask.view(np.uint8))):
             return None
         return cls(shifted(found[0], box), mask[found[0]].copy())
+
+    @classmethod
+    def at(cls, points: Ints) -> Self:
+        """Gather some pixels, given as rows."""
+        box = tuple(slice(int(along.min()), int(along.max()) + 1) for along in points.T)
+        mask = np.zeros([span.stop - span.start for span in box], bool)
+        mask[tuple(along - span.start for along, span in zip(points.T, box, strict=True))] = True
+        return cls(box, mask)
 
     @cached_property
     def size(self) -> int:
@@ -54,11 +60,6 @@ class Patch:
         mask[tuple(theirs)] = self.mask[tuple(ours)]
         return mask
 
-    def overlap(self, other: "Patch") -> float:
-        """Return the intersection over the union."""
-        shared = np.count_nonzero(self.mask & other.within(self.box))
-        return shared / (self.size + other.size - shared)
-
 
 def shifted(inner: Box, outer: Box) -> Box:
     """Restate a box that was found within another."""
@@ -66,21 +67,9 @@ def shifted(inner: Box, outer: Box) -> Box:
     return tuple(slice(b.start + a.start, b.start + a.stop) for a, b in spans)
 
 
-def around(boxes: Sequence[Box]) -> Box:
-    """Return the smallest box that holds all of some."""
-    return tuple(
-        slice(min(span.start for span in spans), max(span.stop for span in spans))
-        for spans in zip(*boxes, strict=True)
-    )
-
-
-def widened(box: Box, distance: float, step: Sequence[float], shape: Sequence[int]) -> Box:
+def surroundings(box: Box, distance: float, step: Sequence[float], shape: Sequence[int]) -> Box:
     """Widen a box by a distance in pixels of the finest axis, and by a pixel at least."""
-    margins = [max(round(distance / size), 1) for size in step]
-    return tuple(
-        slice(max(span.start - margin, 0), min(span.stop + margin, length))
-        for span, margin, length in zip(box, margins, shape, strict=True)
-    )
+    return widened(box, [max(round(distance / size), 1) for size in step], shape)
 
 
 def in_grid(points: Ints, window: Window) -> Ints:

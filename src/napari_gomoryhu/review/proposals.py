@@ -1,7 +1,10 @@
-"""Where a region might be split, and where an object might have been missed."""
+"""Where a region might be split, and where an object might have been missed.
 
-from collections.abc import Iterator, Sequence
-from typing import Any, Self
+Many more cuts are proposed than could be asked about, and their evidence chooses among them.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import ndimage
@@ -9,109 +12,165 @@ from skimage.segmentation import watershed
 
 from ..arrays import Bools, Floats, Ints
 from ..editing.appearance import Appearance
-from ..editing.edits import Edits
 from ..filters.gaussian import smooth
-from ..filters.morphology import dilate, erode, opening
+from ..filters.morphology import dilate, opening
 from ..hierarchy.dendrogram import Branches
-from ..hierarchy.lookup import relabel
-from ..hierarchy.partitions import Hierarchy
-from .patch import Patch, widened
+from ..runtime.kernels import kernel
+from .patch import Patch
+from .pixel_sets import PixelSets, directions
 
-FAR = 2.0
-"""The `distance` from the line of a cut that a tree does not offer."""
-
-# A missed object stands at least this high over its surroundings, where a typical one has 1.
-_FAINTEST = 0.02
-# Its outline is drawn at this share of its height.
+# The `distance` from the line of a cut that a tree does not offer.
+_FAR = 2.0
+# A clicked object is outlined at this share of its height.
 _OUTLINE = 0.45
+# A straight cut takes off a share of a region between two of these.
+_SHARES = np.array([0.03, 0.25, 0.75, 0.97])
+# A pixel in a seam of this depth, as a share of its region's signal, conducts e times less.
+_SEAM = 0.25
+# Bright parts are cut out at these shares of the way from a region's darkest to its brightest.
+_BRIGHT = np.array([0.35, 0.55, 0.75])
+
+
+class Proposals(NamedTuple):
+    """So many cuts of each of some `PixelSets`."""
+
+    sides: Ints
+    cuts: int
 
 
 class TreeCuts:
     """The cuts of a hierarchy, as pixels of one frame."""
 
-    def __init__(self, hierarchy: Hierarchy, branches: Branches, k: int, leaf: Ints) -> None:
-        self.hierarchy, self.branches, self.k = hierarchy, branches, k
-        self._place = relabel(leaf, branches.position)
+    def __init__(self, branches: Branches, k: int, leaf: Ints) -> None:
+        self.branches, self.k, self._leaf = branches, k, leaf
 
-    @classmethod
-    def of(cls, edits: Edits, leaf: Ints) -> Self | None:
-        """Return a result's own cuts. Those of `proofread` would only repeat the label tree."""
-        is_own = edits.state.numbers is None
-        return cls(edits.hierarchy, edits.branches, edits.k, leaf) if is_own else None
+    def parts(self, regions: PixelSets, count: int) -> tuple[Proposals, Ints]:
+        """Return the first few cuts that divide each region, and their numbers, or 0 for none."""
+        position, total = self.branches.position, len(self.branches.order)
+        pairs = regions.spread(np.arange(len(regions)) * total) + regions.read(self._leaf)
+        runs = np.flatnonzero(np.diff(pairs, prepend=-1))
+        owner, leaf = np.divmod(pairs[runs], total)
+        region, leaves = np.divmod(np.unique(pairs[runs][leaf != 0]), total)
+        rank = np.arange(len(region)) - np.searchsorted(region, region)
+        early = (rank >= 1) & (rank <= count)
+        cuts = np.zeros((len(regions), count), int)
+        cuts[region[early], rank[early] - 1] = leaves[early]
+        place = position[leaf, None] - position[cuts][owner]
+        shed = (place >= 0) & (place < (self.branches.span[cuts] * (cuts != 0))[owner])
+        sides = np.repeat(shed @ (1 << np.arange(count)), np.diff(runs, append=len(pairs)))
+        return Proposals(sides, count), cuts
 
-    def parts(self, region: Patch, count: int) -> Iterator[tuple[int, Patch]]:
-        """Yield the first few cuts that divide a region, each with the part that it takes off."""
-        place = self._place[region.box]
-        places = place[region.mask]
-        leaves = self.branches.order[np.unique(places[np.diff(places, prepend=-1) != 0])]
-        for cut in np.sort(leaves[leaves != 0])[1 : count + 1].tolist():
-            run = self.branches.shed(cut)
-            if part := Patch.of(
-                region.box, region.mask & (place >= run.start) & (place < run.stop)
-            ):
-                yield cut, part
+    def between(self, first: Patch, second: Patch) -> int:
+        """Return the cut that parts two regions, or 0."""
+        leaves = [self._leaf[x.box][x.mask][0] for x in (first, second)]
+        low, high = np.sort(self.branches.position[leaves])
+        return int(self.branches.order[low + 1 : high + 1].min()) if 0 < low < high else 0
 
-    def hidden(self, count: int) -> Iterator[tuple[int, Patch]]:
-        """Yield the next few objects that would come out of the background as K rises."""
-        cuts = self.k + 1 + np.flatnonzero(self.hierarchy.parent[self.k + 1 :] == 0)[:count]
-        index = np.zeros(len(self.branches.order), np.int32)
-        for number, cut in enumerate(cuts.tolist(), 1):
-            index[self.branches.shed(cut)] = number
-        objects = relabel(self._place, index)
-        for number, box in enumerate(ndimage.find_objects(objects), 1):
-            if box:
-                yield int(cuts[number - 1]), Patch(box, objects[box] == number)
-
-    def between(self, first: Patch, second: Patch) -> int | None:
-        """Return the cut that parts two regions, if one does."""
-        low, high = sorted(int(self._place[x.box][x.mask][0]) for x in (first, second))
-        return int(self.branches.order[low + 1 : high + 1].min()) if 0 < low < high else None
-
-    def distance(self, cut: int | None) -> float:
-        """Tell how far a cut is from the line, by rank alone: from -4 beside it to `FAR`."""
-        if cut is None:
-            return FAR
-        return float(np.clip(np.log(abs(cut - self.k - 0.5) / (self.k + 10)), -4, FAR))
+    def distance(self, cuts: Ints) -> Floats:
+        """Tell how far cuts are from the line, as the log of their rank among those of its K."""
+        return np.where(cuts, np.log(abs(cuts - self.k - 0.5) / (self.k + 10)).clip(-4, _FAR), _FAR)
 
 
-def halved(region: Patch, look: Appearance) -> Patch | None:
-    """Return one end of a region, cut across its longest axis where it is narrow and dark."""
-    points = np.argwhere(region.mask) * look.step
-    points -= points.mean(axis=0)
-    along = points @ np.linalg.eigh(points.T @ points)[1][:, -1]
-    slab = ((along - along.min()) / max(look.step)).astype(int)
-    sizes = np.bincount(slab)
-    share = (np.cumsum(sizes) - sizes / 2) / len(slab)
-    flow = np.bincount(slab, look.signal[region.box][region.mask].clip(0.05))
-    # Any convex shape narrows toward its ends, by about this power of the share that is left.
-    cost = ndimage.gaussian_filter1d(flow, 1) / (share * (1 - share)) ** 0.5
-    mask = region.mask.copy()
-    mask[region.mask] = slab < np.where(abs(share - 0.5) < 0.3, cost, np.inf).argmin()
-    return Patch.of(region.box, mask)
+def straight_cuts(regions: PixelSets) -> Proposals:
+    """Cut each region across many directions, near both ends and the middle, where least flows."""
+    ndim, position = regions.points.shape[1], np.ascontiguousarray(regions.position)
+    across = directions(ndim) / max(regions.appearance.step)
+    level = regions.reduce(np.add, regions["signal"]) / np.diff(regions.starts)
+    depth = regions.spread(_SEAM * np.maximum(level, 0.1).astype(np.float32))
+    conductance, sides = np.exp(-regions["seam"] / depth), np.zeros(len(position), np.int64)
+    # A ball's section is about this power of the product of the shares on its two sides. A little
+    # more favours even cuts.
+    power = (ndim - 1) / (ndim + 1) + 0.1
+    scratch = np.zeros((3, int(ndim * position.max()) + 3)), np.empty(len(position))
+    _cut_straight(position, conductance, regions.starts, across, power, scratch, sides)
+    return Proposals(sides, len(across) * (len(_SHARES) - 1))
 
 
-def missed(free: Bools, look: Appearance, count: int) -> Iterator[Patch]:
-    """Yield the clearest few objects in the `free` pixels: of typical size, and then specks."""
-    radius = look.diameter / 2
-    yield from _peaks(look.signal, free, radius, look, count)
-    # The top-hat takes away the glow of larger neighbours, in which a speck would drown.
-    small = max(radius / 4, 3)
-    specks = look.signal - opening(look.signal, small, look.step)
-    yield from _peaks(specks, free, small, look, count // 2)
+def bright_parts(regions: PixelSets) -> Proposals:
+    """Cut out what is brightest in each region, as where a nucleus overlaps a dim one."""
+    crest = regions["crest"]
+    low, high = (regions.reduce(x, crest) for x in (np.minimum, np.maximum))
+    levels = low[:, None] + _BRIGHT * (high - low)[:, None]
+    top = regions.first(crest == regions.spread(high))
+    return Proposals(regions.flooded(crest, top, levels), len(_BRIGHT))
 
 
-def _peaks(
-    signal: Floats, free: Bools, radius: float, look: Appearance, count: int
-) -> Iterator[Patch]:
-    peaks = np.argwhere(free & (signal == dilate(signal, max(radius / 3, 2), look.step)))
-    floor = erode(signal, radius, look.step)[tuple(peaks.T)]
-    rise = signal[tuple(peaks.T)] - floor
-    order = np.argsort(-rise, kind="stable")[:count]
-    for peak in peaks[order[rise[order] > _FAINTEST]].tolist():
-        box = widened(tuple(slice(at, at + 1) for at in peak), 3 * radius, look.step, free.shape)
-        start = [at - span.start for at, span in zip(peak, box, strict=True)]
-        if found := Patch.of(box, object_at(start, signal[box], free[box], radius, look.step)):
-            yield found
+class Blobs(NamedTuple):
+    """The peaks of the background at one scale, highest first.
+
+    `height` is the signal over its surroundings, and `noise` that of an ordinary peak.
+    """
+
+    radius: float
+    peaks: Ints
+    height: Floats
+    noise: float
+
+
+def blob_radii(appearance: Appearance) -> list[float]:
+    """Return the scales at which to look for missed objects: from the typical one to specks."""
+    radii = [appearance.diameter / 2]
+    while radii[-1] >= 3:
+        radii.append(radii[-1] / 2)
+    return radii
+
+
+def blobs(free: Bools, appearance: Appearance, radius: float, count: int) -> Blobs:
+    """Find the clearest few peaks among the `free` pixels."""
+    signal, step = appearance.signal, appearance.step
+    blurred = smooth(signal * free, radius / 4, step) if radius > 5 else signal
+    height = blurred - opening(blurred, 1.5 * radius, step)
+    peaks = np.flatnonzero(free & (height > 0) & (height == dilate(height, radius / 2 + 0.5, step)))
+    rise = height.ravel()[peaks]
+    noise = float(np.median(rise)) if len(rise) else 1.0
+    highest = peaks[np.argsort(-rise, kind="stable")[:count]]
+    return Blobs(radius, np.transpose(np.unravel_index(highest, free.shape)), height, noise)
+
+
+@kernel
+def _cut_straight(
+    position: Floats,
+    conductance: Floats,
+    starts: Ints,
+    across: Floats,
+    power: float,
+    scratch: tuple[Floats, Floats],
+    sides: Ints,
+) -> None:
+    """Slice a region into slabs along each direction, and cut where they conduct least."""
+    (slabs, along), bands = scratch, len(_SHARES) - 1
+    size, flow, chosen = slabs[0], slabs[1], slabs[2]
+    for index in range(len(starts) - 1):
+        first, stop = starts[index], starts[index + 1]
+        for direction in range(len(across)):
+            low, count = np.inf, 0
+            for at in range(first, stop):
+                distance = 0.0
+                for axis in range(position.shape[1]):
+                    distance += position[at, axis] * across[direction, axis]
+                along[at], low = distance, min(low, distance)
+            for at in range(first, stop):
+                slab = int(along[at] - low)
+                beyond = along[at] - low - slab
+                size[slab] += 1
+                flow[slab] += (1 - beyond) * conductance[at]
+                flow[slab + 1] += beyond * conductance[at]
+                count = max(count, slab + 2)
+            for band in range(bands):
+                least, best, share = np.inf, 0, 0.0
+                for slab in range(1, count - 1):
+                    share += size[slab - 1] / (stop - first)
+                    if _SHARES[band] <= share < _SHARES[band + 1]:
+                        through = flow[slab - 1] + 2 * flow[slab] + flow[slab + 1]
+                        cost = through / (share * (1 - share)) ** power
+                        if cost < least:
+                            least, best = cost, slab
+                for slab in range(best):
+                    chosen[slab] += 1 << band
+            for at in range(first, stop):
+                sides[at] |= int(chosen[int(along[at] - low)]) << (bands * direction)
+            for slab in range(count):
+                size[slab] = flow[slab] = chosen[slab] = 0
 
 
 def object_at(

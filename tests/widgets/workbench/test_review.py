@@ -37,15 +37,15 @@ def test_foreign_labels_are_proofread_by_one_click_and_four_keys(viewer, bench, 
     assert_array_equal(original.data, flawed)
 
 
-def test_of_labels_that_repeat_over_time_the_time_point_on_show_opens(viewer, bench, wait):
+def test_labels_that_repeat_over_time_open_whole(viewer, bench, wait):
     image, truth, flawed = field()
     viewer.add_image(np.stack([image] * 3), axis_labels=tuple("TYX"))
     viewer.add_labels(np.stack([truth, truth, flawed]), axis_labels=tuple("TYX"))
-    viewer.dims.set_current_step(0, 2)
+    viewer.dims.set_current_step(0, 0)
     bench.proofread()
     wait(lambda: bench.review.doubt)
-    assert_array_equal(bench.session.layer.data, [flawed])
-    assert bench.session.layer.translate[0] == viewer.dims.point[0] == 2
+    assert_array_equal(bench.session.layer.data % 1000, [truth, truth, flawed])
+    assert viewer.dims.point[0] == 2
 
 
 def test_keys_add_and_split_from_the_image(viewer, bench, qtbot):

@@ -22,6 +22,7 @@ from qtpy.QtWidgets import (
 )
 
 from ...measure.classes import leaf_classes
+from ...segmentation import Segmentation
 from ..dendrogram import TreePanel
 from ..dendrogram.panel import add_action
 from ..docks.forms import wrapped
@@ -238,8 +239,10 @@ class Workbench(QWidget):
         with suppress(RuntimeError):  # the viewer may outlive this widget
             self.proofread_button.setVisible(foreign_labels(self.viewer) is not None)
 
-    def _open_review(self) -> None:
+    def _open_review(self, result: Segmentation) -> None:
         self.tabs.setCurrentWidget(self.review)
+        if result.notes:
+            self.status.say(" ".join(result.notes))
 
     def _start_review(self) -> None:
         if self.session:

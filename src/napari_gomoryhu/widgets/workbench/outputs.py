@@ -12,6 +12,7 @@ from napari.utils.notifications import show_error
 from qtpy.QtCore import QObject, Signal
 from qtpy.QtWidgets import QApplication, QWidget
 
+from ...io.formats import LABEL_SUFFIXES
 from ...io.labels import write_labels
 from ...io.tables import write_table
 from ...measure.classes import member_rows
@@ -62,15 +63,14 @@ def _members(session: Session, path: str) -> Callable[[], object]:
     return lambda: write_table(path, member_rows(result.measure()), overwrite=True)
 
 
-_IMAGES = (".tif", ".tiff", ".nii.gz", ".nii", ".zarr", ".png", ".npy")
 SAVE = Output("", (".gomoryhu",), _layer, has_classes=True)
 EXPORTS = {
-    "Labels": Output("labels", _IMAGES, _layer),
+    "Labels": Output("labels", LABEL_SUFFIXES, _layer),
     "Table of regions": Output("regions", (".csv",), _layer, has_classes=True),
     "List of changes": Output("changes", (".csv",), _changes),
-    "Outlines": Output("outlines", (".geojson",), _layer),
+    "Outlines": Output("outlines", (".geojson",), _layer, has_classes=True),
     "Meshes": Output("meshes", (".ply", ".obj", ".stl"), _layer),
-    "Class map": Output("classes", _IMAGES, _class_map, has_classes=True),
+    "Class map": Output("classes", LABEL_SUFFIXES, _class_map, has_classes=True),
     "Class volumes": Output("volumes", (".csv",), _volumes, has_classes=True),
     "Class members": Output("members", (".csv",), _members, has_classes=True),
     "Overlay picture": Output("", (".overlay.png", ".jpg"), _layer),
@@ -81,7 +81,7 @@ EXPORTS = {
 def ask(parent: QWidget, session: Session, output: Output, folder: Path) -> str:
     """Return the name that the user chooses for an output, which is empty if they cancel."""
     source = session.result.scan.geometry.source
-    ending = ".nii.gz" if source.world and output.endings == _IMAGES else output.endings[0]
+    ending = ".nii.gz" if source.world and output.endings == LABEL_SUFFIXES else output.endings[0]
     stem = re.sub(r"\W+", "_", session.layer.name).removesuffix("_labels")
     suggestion = folder / ("_".join(filter(None, [stem, output.tag])) + ending)
     kinds = " ".join(f"*{each}" for each in output.endings)

@@ -7,13 +7,12 @@ from typing import Any
 import napari
 from napari.layers import Image, Labels
 
-from ...methods.proofread import proofread, repeats_over_time
+from ...methods.proofread import proofread
 from ...scan import Scan
 from ...segmentation import Segmentation
 from ..jobs.worker import Job
 from ..layers import GEOMETRY, RESULT, levels_of, on_grid, placement, scan_of
 from ..layers.sync import result_of
-from ..layers.view import visible_window
 
 
 def proofread_selected(viewer: napari.Viewer) -> None:
@@ -32,21 +31,14 @@ def foreign_labels(viewer: Any) -> Labels | None:
 def start_proofreading(viewer: Any) -> Job:
     """Build the tree around the selected labels in the worker, then show it as a new layer.
 
-    The original is hidden and never changed: its array may be a file, or another plugin's. Of a
-    time series whose numbers repeat, the time point on show is taken.
+    The original is hidden and never changed: its array may be a file, or another plugin's.
     """
     if (layer := foreign_labels(viewer)) is None:
         raise ValueError("Select the Labels layer to proofread first.")
     scan, name = _image_under(viewer, layer), f"{layer.name} proofread"
     labels = Scan.of(levels_of(layer)[0], axes=scan.geometry.axes).pixels[..., 0]
-    corner = [0] * layer.ndim
-    if repeats_over_time(labels, scan):
-        time = scan.geometry.axes.index("T")
-        at = corner[time] = visible_window(layer, viewer.dims)[time].start
-        window = (slice(None),) * time + (slice(at, at + 1),)
-        labels, scan, name = labels[window], scan.cropped(window), f"{name}, time point {at}"
     job = Job(partial(proofread, labels.copy(), scan))
-    place = placement(layer, axes=scan.geometry.axes, corner=corner)
+    place = placement(layer, axes=scan.geometry.axes)
     job.returned.connect(partial(_show, viewer, layer, {"name": name, **place}))
     return job.start()
 

@@ -24,6 +24,8 @@ _QUESTIONS = {
     "delete": "Delete region {}?",
 }
 _STEP_SECONDS = 0.1
+# A doubt this likely is worth asking about before the search has ended.
+_LIKELY = 0.2
 
 
 class ReviewPage(QWidget):
@@ -87,26 +89,33 @@ class ReviewPage(QWidget):
             self.stepper.start(self._search(self.session), 0)
 
     def _search(self, session: Session) -> Iterator[None]:
+        """If the search is long, show a likely doubt meanwhile. It stays until it is answered."""
         doubts, pause = session.result.doubts(), time.monotonic() + _STEP_SECONDS
         try:
             for _ in doubts.prepare():
                 if time.monotonic() > pause:
+                    early = None if self.doubt else doubts.so_far()
+                    if early and early.probability > _LIKELY:
+                        self._show(session, early, "Still looking for more.")
                     yield
                     pause = time.monotonic() + _STEP_SECONDS
-            self._show(session, doubts)
+            if self.doubt:
+                self._tell(self.doubt, _remaining(doubts))
+            elif doubt := doubts.first():
+                self._show(session, doubt, _remaining(doubts))
+            else:
+                self._clear("No doubts are left.")
         except EXPECTED as error:
             self._clear("There is no review.")
             session.complained.emit(explain(error))
 
-    def _show(self, session: Session, doubts: Doubts) -> None:
-        if (doubt := doubts.first()) is None:
-            self._clear("No doubts are left.")
-            return
-        preview, left = Preview(session.result, doubt), doubts.expected_errors
-        self.doubt = doubt
+    def _tell(self, doubt: Doubt, remaining: str) -> None:
+        self.left.setText(f"{doubt.probability:.0%} likely. {remaining}")
+
+    def _show(self, session: Session, doubt: Doubt, remaining: str) -> None:
+        preview, self.doubt = Preview(session.result, doubt), doubt
         self.question.setText(_question(doubt))
-        remain = f"About {counted(round(left), 'error')}" if left >= 0.5 else "Probably no error"
-        self.left.setText(f"{doubt.probability:.0%} likely. {remain} left in the queue.")
+        self._tell(doubt, remaining)
         self.pictures.show_pair(preview.pictures())
         self._enable(True)
         session.go_to_point(preview.centre, preview.reach)
@@ -125,6 +134,12 @@ class ReviewPage(QWidget):
     def _enable(self, enabled: bool) -> None:
         self.yes.setEnabled(enabled)
         self.no.setEnabled(enabled)
+
+
+def _remaining(doubts: Doubts) -> str:
+    left = doubts.expected_errors
+    errors = f"About {counted(round(left), 'error')}" if left >= 0.5 else "Probably no error"
+    return f"{errors} left in the queue."
 
 
 def _question(doubt: Doubt) -> str:

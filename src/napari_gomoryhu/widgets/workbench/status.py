@@ -3,7 +3,7 @@
 from qtpy.QtCore import QSize, Qt
 from qtpy.QtWidgets import QLabel, QSizePolicy
 
-from ..docks.forms import wrapped
+from ..docks.forms import ALERT, wrapped
 
 
 class Status(QLabel):
@@ -23,7 +23,7 @@ class Status(QLabel):
         self.setToolTip(wrapped(text))
 
     def complain(self, text: str) -> None:
-        self.say(text, "color: #e8693c")
+        self.say(text, f"color: {ALERT}")
 
     def heightForWidth(self, width: int) -> int:
         return self.sizeHint().height()
