@@ -15,7 +15,7 @@ from ...settings.classify import ClassifySettings
 from ...settings.docstrings import documented
 from ..classify import classify_scan
 from ..frames import as_scan
-from .anatomy import deep_grey, depth_in, doubts, require_t1, ventricles
+from .anatomy import cautions, deep_grey, depth_in, require_t1, ventricles
 from .coarse_grid import VOXEL_MM, grown, shrunk
 from .head import Head
 from .result import GREY, WHITE, Tissues
@@ -134,7 +134,7 @@ def tissues(
         "settings": chosen,
         "class_map": head.on_scan(labels),
         "bias_field": head.on_scan(bias),
-        "notes": found.notes + doubts(head, labels, found.histogram, found.densities),
+        "notes": found.notes + cautions(head, labels, found.histogram, found.densities),
     }
     return Tissues(**parts)
 

@@ -52,7 +52,7 @@ def require_t1(head: Head, labels: Ints, depth: Floats) -> None:
         )
 
 
-def doubts(head: Head, labels: Ints, histogram: Floats, densities: Floats) -> tuple[str, ...]:
+def cautions(head: Head, labels: Ints, histogram: Floats, densities: Floats) -> tuple[str, ...]:
     """Say why the volumes may not be a whole brain's true ones."""
     _, _, grey, white = np.bincount(labels.ravel(), minlength=4) * np.prod(head.steps_mm) / 1000
     cut_off = max(

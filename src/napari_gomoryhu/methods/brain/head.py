@@ -7,12 +7,14 @@ import numpy as np
 from ...arrays import Array, Floats
 from ...filters.fill import find_fill
 from ...limits import require_memory
-from ...measure.sizes import units_per_millilitre
 from ...scan import Frame, Scan
+from ...scan.units import ratio
 from .coarse_grid import CoarseGrid
 
 # The least and the greatest extent of a scan of the head, along any axis.
 _FIELD_MM = (24, 600)
+# This share of the voxels shows no signal, whatever offset the scanner or a later tool added.
+_BLACK_SHARE = 0.005
 
 
 class Head:
@@ -28,7 +30,7 @@ class Head:
     steps_mm
         The voxel size.
     grid, coarse
-        The coarse grid, and the intensities on it. They are 0 where nothing counts.
+        The coarse grid, and the signal on it. It is 0 in air, and where nothing counts.
     """
 
     def __init__(self, scan: Scan) -> None:
@@ -40,7 +42,9 @@ class Head:
                 f"This needs one 3D volume, but the image has axes {geometry.axes} and shape "
                 f"{scan.shape}. Of a series, choose one time point."
             )
-        unit_mm = 10 / np.cbrt(units_per_millilitre(geometry)) if geometry.unit else 1.0
+        unit_mm = ratio(geometry.unit or "mm", "mm")
+        if unit_mm is None:
+            raise ValueError(f"The voxel size is in {geometry.unit}, which is no unit of length.")
         self.steps_mm = tuple(float(geometry.steps[axis] * unit_mm) for axis in spatial)
         field = np.multiply(self._shape, self.steps_mm)
         if not _FIELD_MM[0] <= field.min() <= field.max() <= _FIELD_MM[1]:
@@ -51,9 +55,9 @@ class Head:
             )
         require_memory(40 * np.prod(self._shape, dtype=float), f"A head of shape {self._shape}")
         stored = np.asarray(scan.pixels[..., 0]).reshape(self._shape)
-        leans = _leans(stored)
-        self._order = np.lexsort(np.array([np.abs(leans), self._shape, self.steps_mm]))
-        self._flipped = tuple(np.flatnonzero(leans < 0).tolist())
+        moments = _first_moments(stored)
+        self._order = np.lexsort(np.array([np.abs(moments), self._shape, self.steps_mm]))
+        self._flipped = tuple(np.flatnonzero(moments < 0).tolist())
         self._scan_shape = scan.shape
         self.steps_mm = tuple(self.steps_mm[axis] for axis in self._order)
         values = self.volume(stored)
@@ -64,7 +68,8 @@ class Head:
             raise ValueError("The image is blank: it holds only one value.")
         self.values = np.where(self.inside, values, 0).astype(np.float32)
         self.grid = CoarseGrid(values.shape, self.steps_mm)
-        self.coarse = self.grid.down(self.values)
+        black = np.quantile(self.values[self.inside][::7], _BLACK_SHARE)
+        self.coarse = self.grid.down((self.values - np.float32(black)) * self.inside)
 
     @property
     def voxel_text(self) -> str:
@@ -81,7 +86,7 @@ class Head:
         return np.ascontiguousarray(stored).reshape(self._scan_shape)
 
 
-def _leans(values: Array) -> Floats:
+def _first_moments(values: Array) -> Floats:
     """Return the first moment of the intensities about the middle, along each axis."""
     finite = np.isfinite(values)
     profiles = (values.sum(others, float, where=finite) for others in ((1, 2), (0, 2), (0, 1)))

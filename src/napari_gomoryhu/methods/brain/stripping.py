@@ -17,8 +17,13 @@ from .coarse_grid import VOXEL_MM, grown, shrunk, squared_distance
 # The bias field and the cut are estimated in turn.
 _ROUNDS = 4
 _BIAS_WIDTH = 20
-# Relative intensities: tissue is darker than fat, and the core is surely tissue.
-_FAT, _CORE = 1.5, (0.8, 1.35)
+# Relative intensities. Tissue is darker than fat, which also outshines white matter by a factor.
+_FAT, _FAT_OVER_WHITE = 1.5, 1.25
+# The core is surely tissue: brighter than the first, and darker than the second's share of fat.
+_CORE = 0.8, 0.9
+# The border of tissue to fluid and bone lies in this range. The first cut errs on the high side,
+# since the later ones take their levels from it and would not recover from a leak.
+_FLOORS, _FIRST_FLOOR = (0.35, 0.75), 0.62
 # The source lies within the first distance of the middle, and no brain reaches the second.
 _CORE_RADIUS, _GREATEST_RADIUS = 60, 115
 # The cost of a voxel's face on the surface. Scalp is mostly surface, so this ties it to the sink.
@@ -39,17 +44,19 @@ def strip(head: Floats, wanted: Bools, unwanted: Bools) -> Bools:
     for index in range(_ROUNDS):
         # Twice, since a local mean lags behind a slope at the rim of the brain.
         relative = _relative(_relative(head, brain), brain)
-        floor = _darkest_tissue(relative[brain]) if index else 0.5
-        relative[_like_strokes(relative, wanted, floor)] = 1
-        core = (relative > _CORE[0]) & (relative < _CORE[1]) & ~grown(unwanted, _STROKE_REACH / 2)
+        floor = _darkest_tissue(relative[brain]) if index else _FIRST_FLOOR
+        fat = max(_FAT, _FAT_OVER_WHITE * float(np.quantile(relative[brain], 0.85)))
+        relative[_like_strokes(relative, wanted & ((relative <= floor) | (relative >= fat)))] = 1
+        core = (relative > _CORE[0]) & (relative < _CORE[1] * fat)
+        core &= ~grown(unwanted, _STROKE_REACH / 2)
         core = _parts_with(shrunk(core, 4) & (radius < _CORE_RADIUS), middle)
         if not core.any():
             return core
-        brain = _cut(relative, floor, core | wanted, unwanted)
+        brain = _cut(relative, floor, fat, core | wanted, unwanted)
     thick = _parts_with(shrunk(brain, _DURA), core, wanted)
     brain &= grown(thick, _DURA) | grown(wanted, _DURA)
-    brain |= grown(brain, VOXEL_MM) & (relative > floor + 0.1) & (relative < 1.1)  # thin gyri again
-    brain |= _bright_masses(relative, brain)
+    brain |= grown(brain, VOXEL_MM) & (relative > floor) & (relative < 1.1)  # thin gyri again
+    brain |= _bright_masses(relative, fat, brain)
     margin = int(_SULCUS / VOXEL_MM)
     closed = shrunk(grown(np.pad(brain, margin), _SULCUS), _SULCUS)
     brain = closed[(slice(margin, -margin),) * 3]
@@ -60,7 +67,7 @@ def _middle_of_brain(head: Floats) -> Bools:
     """Find the largest mass of bright, even tissue. Muscle is streaked, and fat is thin."""
     mean = _blurred(head, 3)
     is_even = _blurred(head**2, 3) - mean**2 < (0.2 * mean) ** 2
-    even = np.minimum(mean, np.median(head[head >= head.mean()])) * is_even
+    even = np.minimum(mean, np.quantile(head[head >= head.mean()], 0.75)) * is_even
     mass = ndimage.gaussian_filter(even, _BIAS_WIDTH / VOXEL_MM, mode="constant", truncate=3)
     return mass >= 0.75 * mass.max()
 
@@ -73,12 +80,11 @@ def _relative(values: Floats, brain: Bools) -> Floats:
 
 def _darkest_tissue(relative: Floats) -> float:
     """Place the border to fluid and bone. It is lower the darker that grey matter is."""
-    return float(np.clip(0.82 * np.quantile(relative, 0.2) ** 2, 0.35, 0.65))
+    return float(np.clip(np.quantile(relative, 0.2) ** 3, *_FLOORS))
 
 
-def _like_strokes(relative: Floats, wanted: Bools, floor: float) -> Bools:
-    """Mark what joins a stroke and is as dark or bright, where the stroke lies on no tissue."""
-    odd = wanted & ((relative <= floor) | (relative >= _FAT))
+def _like_strokes(relative: Floats, odd: Bools) -> Bools:
+    """Mark what is as dark or bright as the `odd` strokes, on no tissue, and joins them."""
     if not odd.any():
         return odd
     low, high = np.quantile(relative[odd], [0.1, 0.9])
@@ -86,9 +92,9 @@ def _like_strokes(relative: Floats, wanted: Bools, floor: float) -> Bools:
     return odd | _parts_with(alike, odd, odd)
 
 
-def _cut(relative: Floats, floor: float, source: Bools, sink: Bools) -> Bools:
+def _cut(relative: Floats, floor: float, fat: float, source: Bools, sink: Bools) -> Bools:
     """Solve the cut in which an arc is stronger the deeper in tissue and the brighter it is."""
-    tissue = (relative > floor) & (relative < _FAT)
+    tissue = (relative > floor) & (relative < fat)
     depth = np.sqrt(squared_distance(~tissue, 8)[tissue], dtype=np.float32) / VOXEL_MM
     strength = depth * ((relative[tissue] - floor) / (1 - floor)).clip(0, 1) ** 2
     ends, _ = inner_arcs(tissue, range(3))
@@ -100,10 +106,10 @@ def _cut(relative: Floats, floor: float, source: Bools, sink: Bools) -> Bools:
     return brain
 
 
-def _bright_masses(relative: Floats, brain: Bools) -> Bools:
+def _bright_masses(relative: Floats, fat: float, brain: Bools) -> Bools:
     """Mark what is as bright as fat but lies mostly against the brain, as a tumour on FLAIR."""
-    part, count = ndimage.label(shrunk(relative >= _FAT, VOXEL_MM))
-    beside = ndimage.maximum_filter(part, 7) * (relative < _FAT)
+    part, count = ndimage.label(shrunk(relative >= fat, VOXEL_MM))
+    beside = ndimage.maximum_filter(part, 7) * (relative < fat)
     is_inside = 2 * np.bincount(beside[brain], minlength=count + 1) > np.bincount(
         beside.ravel(), minlength=count + 1
     )

@@ -56,7 +56,6 @@ class ClassifyWidget(MethodDock):
             self.table.item(row, 0).setData(Qt.ItemDataRole.DecorationRole, colour)  # type: ignore[union-attr]
         self.figures.setTitle(labels.name.replace("&", "&&"))
         self.figures.show()
-        self.note(*result.notes)
         return counted(int(np.count_nonzero(counts)), "class", "classes")
 
 
