@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from napari_gomoryhu.filters.morphology import depth, dilate, opening, small_holes, without_spikes
+from napari_gomoryhu.filters.morphology import depth, dilate, opening, without_spikes
 
 GRIDS = [((31, 40), (1, 1)), ((1, 30), (1, 1)), ((9, 20, 17), (2.5, 1, 1.2))]
 
@@ -23,14 +23,6 @@ def test_depth_is_the_clipped_distance_transform(shape, step):
     mask = np.random.default_rng(0).random(shape) > 0.02
     expected = np.minimum(ndimage.distance_transform_edt(mask, step), 4.5)
     np.testing.assert_allclose(depth(mask, 4.5, step), expected, rtol=1e-6)
-
-
-def test_only_small_enclosed_gaps_are_holes():
-    mask = np.ones((12, 12), bool)
-    mask[0, 5] = mask[2:5, 2:5] = mask[7, 2:6] = mask[6:10, 9] = False
-    expected = np.zeros_like(mask)
-    expected[2:5, 2:5] = True
-    np.testing.assert_array_equal(small_holes(mask, 3, (1, 1)), expected)
 
 
 def test_spikes_go_while_corners_and_thin_lines_stay():

@@ -28,7 +28,7 @@ def without_spikes(values: Floats) -> Floats:
     number = np.arange(len(rows)).reshape(values.shape[:-1])
     beside = [
         number.take(_mirrored(np.arange(length) + way, length), axis).ravel()
-        for axis, length in enumerate(number.shape)
+        for axis, length in enumerate(values.shape[:-1])
         for way in (-1, 1)
         if length > 1
     ] or [number.ravel()]
@@ -93,7 +93,7 @@ def small_holes(mask: Bools, width: float, step: Sequence[float]) -> Bools:
 
 
 def _rows(values: Floats) -> Floats:
-    return np.require(values, np.float32, "CW").reshape(-1, values.shape[-1])
+    return np.require(values, np.float32, ["C", "W"]).reshape(-1, values.shape[-1])
 
 
 def _mirrored(index: Ints, length: int) -> Ints:

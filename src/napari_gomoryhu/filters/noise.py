@@ -54,13 +54,19 @@ class Sections:
         values = [plane[::3, ::3][inside[::3, ::3]] for plane, inside in seen]
         return spread(np.concatenate([np.empty(0, np.float32), *values]))
 
-    def noise(self) -> float:
-        """Return the standard deviation of white noise, from mixed second differences."""
+    def noise(self, above: float = -np.inf) -> float:
+        """Return the deviation of white noise where the planes are `above` a value, or else 0.
+
+        It comes from mixed second differences, in some of the rows of a large plane.
+        """
         total, count = 0.0, 0
         for plane, inside in zip(self.planes, self.inside, strict=True):
-            whole = np.logical_and.reduce(_corners(inside, 1))
-            total += float(np.abs(_twist(plane, 1))[whole].sum(dtype=float))
-            count += int(whole.sum())
+            rows = slice(None, None, plane.size // 2**16 | 1)
+            a, b, c, d = (corner[..., rows, :] for corner in _corners(plane, 1))
+            used = np.logical_and.reduce([corner[..., rows, :] for corner in _corners(inside, 1)])
+            used &= a + b + c + d > 4 * above
+            total += float(np.abs(a - b - c + d)[used].sum(dtype=float)) / 2
+            count += int(np.count_nonzero(used))
         return (np.pi / 2) ** 0.5 * total / max(count, 1)
 
 
@@ -105,6 +111,12 @@ def scale_to_divide_noise(factor: float, step: Sequence[float]) -> float:
     """Return the width of the Gaussian that divides white noise by `factor`."""
     # It averages as many pixels as a cube whose side is 2 sqrt(pi) times its width.
     return float((factor**2 * np.prod(step)) ** (1 / len(step)) / (2 * np.sqrt(np.pi)))
+
+
+def noise_after_smoothing(noise: float, scale: float, step: Sequence[float]) -> float:
+    """Return what a Gaussian leaves of white noise, counting only its two finest axes."""
+    averaged = np.prod(np.maximum(2 * np.sqrt(np.pi) * scale / np.sort(step)[:2], 1))
+    return float(noise / np.sqrt(averaged))
 
 
 def _corners(values: Array, lag: int) -> list[Array]:

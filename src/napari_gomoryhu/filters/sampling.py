@@ -8,20 +8,11 @@ import numpy as np
 
 from ..arrays import Array, Floats
 from ..scan import Frame
+from .thinning import overview as overview
 
 # A difference between neighbours counts for at most this many mean differences, so that one piece
 # of bright debris does not outweigh many objects.
 _STRONGEST = 30
-
-
-def overview(frame: Frame, budget: int = 2**20) -> tuple[Frame, tuple[int, ...]]:
-    """Read up to `budget` evenly strided pixels. Returns them and the stride along each axis."""
-    stride = [1] * len(frame.shape)
-    while np.prod(sizes := -(-np.array(frame.shape) // stride)) > budget:
-        pitch = np.where(sizes > 8, np.multiply(stride, frame.step), np.inf)
-        # An even stride would see one colour of a Bayer mosaic, or one sweep of a two-way scan.
-        stride[int(pitch.argmin())] += 2
-    return frame.block([slice(0, None, n) for n in stride]), tuple(stride)
 
 
 def known_pixels(block: Frame) -> Array:
@@ -104,6 +95,7 @@ class Levels:
         channels = values.shape[1]
         if not len(values):
             values = np.zeros((1, channels))
+        values = values.astype(np.result_type(values, np.float32))  # floats sort far faster
         ordered = np.sort(values.reshape(1, -1) if shared else values.T)
         places = np.rint(np.array([0, tail, 1 - tail, 1]) * (ordered.shape[1] - 1)).astype(int)
         least, low, high, most = np.broadcast_to(ordered[:, places].T.astype(float), (4, channels))

@@ -4,6 +4,7 @@ from phantoms import balls, matches, stained
 from scipy import ndimage
 
 import napari_gomoryhu as gh
+from napari_gomoryhu.methods.segment.presets.nuclei.holes import small_holes
 
 # Four alone, a pair and a chain of three.
 CENTRES = [(20, 20), (22, 70), (60, 25), (100, 110), (60, 80), (60, 98), (100, 20), (102, 38)]
@@ -139,3 +140,15 @@ def test_the_sizes_decide_what_is_a_speck():
     assert nuclei(image, object_size=50).labels()[30, 115] == 0
     result = nuclei(image, min_size=100)
     assert result.labels(k=result.max_k)[30, 115] == 0
+
+
+@pytest.mark.parametrize("shape", [(40, 37), (1, 9), (3, 20, 25)])
+@pytest.mark.parametrize("width", [1, 3])
+def test_holes_are_the_small_gaps_that_a_slice_encloses(shape, width):
+    mask = np.random.default_rng(0).random(shape) > 0.4
+    expected = np.zeros(shape, bool)
+    for index in np.ndindex(shape[:-2]):
+        gaps, _ = ndimage.label(ndimage.binary_fill_holes(mask[index]) & ~mask[index])
+        for label, box in enumerate(ndimage.find_objects(gaps), 1):
+            expected[index] |= (gaps == label) & (max(gaps[box].shape) <= width)
+    np.testing.assert_array_equal(small_holes(mask, width, (1,) * len(shape)), expected)

@@ -17,35 +17,33 @@ from .....graphs.union_find import components, first_members
 from .....hierarchy.ordering import side_peaks
 from .....hierarchy.partitions import BACKGROUND, Ranking
 from .....hierarchy.region_tree import Nodes, comparable
+from .....runtime.threads import over_slabs
 from .....scan import Frame
 from .....settings.segment import Settings
 from ...priors import object_belief
 from ...recipe import Fields
+from ..extents import Extents
 from .foreground import Foreground
 from .necks import Necks
 from .survey import Survey
 
-# In radii of a typical object: the smoothing of the relief, and the side of a speck.
-_RELIEF_SCALE, _SPECK = 0.1, 0.3
+# The side of a speck, in radii of a typical object.
+_SPECK = 0.3
 # A seam that is darker by this share starts to block the flow.
 _SEAM_CONTRAST = 0.12
-_LEAST_CONDUCTANCE = 1e-9
 # Single pixels conduct by this power of their depth, or else each would be its own lightest cut.
 _CORE_POWER = 6
 
 
 class Nuclei:
-    def __init__(
-        self, frame: Frame, settings: Settings, survey: Survey | None = None, fading: bool = False
-    ) -> None:
+    def __init__(self, frame: Frame, settings: Settings, survey: Survey | None = None) -> None:
         survey = survey or Survey.of(frame, settings)
-        self.foreground = found = Foreground.fit(frame, survey, settings.scale, fading)
+        self.foreground = found = Foreground.fit(frame, survey, settings.scale)
         self._by_pixel = settings.vertices == "pixels" and "vertices" not in frame.maps
         radius, step = found.radius, frame.step
         speck = np.clip(_SPECK * radius / np.array(step), 1, frame.shape)
         min_size = int(np.prod(speck) / 2) + 2 if settings.min_size is None else settings.min_size
-        seam = round(float(np.hypot(_SEAM_CONTRAST, found.noise / found.contrast)), 3)
-        self._sigma = settings.sigma or seam
+        self._sigma = settings.sigma or _SEAM_CONTRAST
         self.threshold = settings.threshold or (0.5 if self._by_pixel else np.inf)
         self.settings = settings.filled(
             object_size=survey.diameter,
@@ -61,31 +59,32 @@ class Nuclei:
         guided = "probability" in frame.maps and settings.prior_weight > 0
         self.notes = () if guided else survey.notes
         empty = survey.empty and not guided
-        self.necks = Necks(2 * radius, found.contrast, min_size, frame.shape, step, empty)
-        self._relief_scale = max(_RELIEF_SCALE * radius, 0.7)
+        self.necks = Necks(2 * radius, found.contrast, min_size, Extents(frame.shape, step), empty)
+        self._relief_scale = max(found.scale, 0.7)  # less leaves a basin on every step of a rim
         stages = found.halo(step), radii(radius, step), reach(self._relief_scale, step)
         self.halo = tuple(2 + sum(reaches) for reaches in zip(*stages, strict=True))
 
     def fields(self, block: Frame) -> Fields:
         found, inside, step = self.foreground, block.inside(), block.step
         belief = object_belief(block, self.settings.prior_weight)
-        signal, mask, seam = found.find(block, inside, belief)
+        mask, margin, seam = found.find(block, inside, belief)
         # Like the image's own edge, missing pixels do not make an object any narrower.
-        relief = 1 - depth(mask | ~inside, found.radius, step) / found.radius
-        relief = smooth(relief + 0.8 * seam, self._relief_scale, step)
-        conductance = np.exp(seam / -self._sigma)
-        conductance *= mask
-        np.maximum(conductance, _LEAST_CONDUCTANCE, out=conductance)
-        if belief is not None:
-            np.maximum(signal, belief * found.contrast, out=signal, where=belief > 0)
-        features = [signal, conductance, mask]
+        relief = depth(mask | ~inside, found.radius, step)
+        features = np.empty((3 + self._by_pixel, *block.shape), np.float32)
+
+        def combine(rows: slice) -> None:
+            relief[rows] = 1 - relief[rows] / found.radius + seam[rows]
+            conductance = np.exp(seam[rows] / -self._sigma) * mask[rows]
+            features[0, rows], features[2, rows] = margin[rows], mask[rows]
+            np.maximum(conductance, 1e-9, out=features[1, rows])  # an arc of 0 would be no arc
+
+        over_slabs(combine, block.shape)
+        relief, conductance = smooth(relief, self._relief_scale, step), features[1]
         if self._by_pixel:
-            features.append(np.maximum(1 - relief, 0.02) ** _CORE_POWER)
-            conductance = conductance * features[-1]
+            features[3] = np.maximum(1 - relief, 0.02) ** _CORE_POWER
+            conductance = conductance * features[3]
         capacities = grid.on_faces(np.minimum, conductance)
-        return Fields(
-            capacities, mask, relief, np.moveaxis(np.stack(features), 0, -1), moments=True
-        )
+        return Fields(capacities, mask, relief, np.moveaxis(features, 0, -1), moments=True)
 
     def rank(self, nodes: Nodes) -> Ranking:
         ranking = self._rank_pixels(nodes) if self._by_pixel else self.necks.rank(nodes)

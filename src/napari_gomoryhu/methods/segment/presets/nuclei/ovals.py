@@ -6,7 +6,9 @@ its moments and its edge stands out from the gradients around it. Neither depend
 is, so debris or a few strongly stained cells count for no more than any other object.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -15,20 +17,23 @@ from .....filters.gaussian import smooth
 from .....filters.noise import Sections
 from .....filters.sampling import busiest
 from .....runtime.kernels import kernel
+from .....runtime.threads import together
 
-# Each level judges regions of half to twice this diameter, in its own pixels.
-_DIAMETER = 12.0
-_BLUR, _SURROUNDINGS = 0.8, 7.0
-# A level of more pixels than this is seen through windows of this side.
-_BUDGET, _WINDOW = 100_000, 144
+DIAMETER = 12.0
+"""Each level judges regions of half to twice this diameter, in its own pixels."""
+
+LEAST_MISFIT = 0.01
+"""What pixels alone add to the share of its ellipse that a region leaves unfilled."""
+
+_BLUR, _PLANE = 0.8, (np.inf, 1.0, 1.0)
+# The finest level is seen through three windows of this side. Each coarser one gets twice as
+# many, because its objects are fewer.
+_WINDOW = 128
 # The odds that a region is a nucleus, from a logistic regression on labelled images:
-# (diameter / misfit to ellipse) ** SHAPE * prominence ** EDGE * edge / noise.
-_SHAPE, _EDGE, _LOG_ODDS = 1.8, 0.6, -13.1
-# Pixels blur the misfit by this much, and an edge of this many times the noise is clear enough.
-_LEAST_MISFIT, _CLEAR = 0.01, 12.0
-# Prominence is the edge over the gradients around it, less what a smooth dome of light reaches.
-_DOME = 1.25
-_PLANE = (np.inf, 1.0, 1.0)
+# (diameter / misfit to ellipse) ** SHAPE * prominence * edge / noise.
+_SHAPE, _LOG_ODDS = 1.8, -13.0
+# An edge of this many times the noise is clear enough.
+_CLEAR = 12.0
 
 
 @dataclass(frozen=True)
@@ -39,8 +44,8 @@ class Ovals:
     ----------
     diameter
         That of a disc of the same area, in pixels of the finest axis.
-    rise
-        How far the region's mean lies above its outline.
+    rise, height
+        How far the region's mean lies above its outline, and above the darkest pixels.
     chance
         The probability that it is a nucleus.
     count
@@ -49,61 +54,73 @@ class Ovals:
 
     diameter: Floats
     rise: Floats
+    height: Floats
     chance: Floats
     count: Floats
 
     @classmethod
     def of(cls, sections: Sections, sign: int = 1) -> "Ovals":
         """Find the bright regions or, with a `sign` of -1, the dark ones."""
-        found, pitch = [np.empty((4, 0))], 1
-        planes, inside = np.array(sections.planes), np.array(sections.inside)
-        while len(planes) and (pitch == 1 or min(planes.shape[1:]) >= 1.5 * _DIAMETER):
-            seen, known, share = _within_budget(planes, inside)
-            odds, diameter, rise = _regions(sign * seen, known)
-            octaves = np.log2(diameter / _DIAMETER)
-            weight = 1 - np.abs(np.maximum(octaves, 0) if pitch == 1 else octaves)
-            columns = diameter * pitch * sections.pitch, rise, odds / (1 + odds), weight / share
-            found.append(np.array(columns)[:, weight > 0])
-            planes, pitch = _halved(planes), 2 * pitch
-            inside = inside[:, 1::2, 1::2]
-        return cls(*np.concatenate(found, axis=1))
+        jobs = [partial(_of_level, *level) for level in _pyramid(sections, sign)]
+        found = together(jobs, sum(plane.size for plane in sections.planes))
+        diameter, *rest = np.concatenate([np.empty((5, 0)), *found], axis=1)
+        return cls(diameter * sections.pitch, *rest)
 
 
-def _halved(planes: Floats) -> Floats:
-    rows = planes[:, :-1:2] + planes[:, 1::2]
-    return (rows[..., :-1:2] + rows[..., 1::2]) / 4
+def _pyramid(sections: Sections, sign: int) -> Iterator[tuple[Floats, Bools, int]]:
+    planes, inside, pitch = np.array(sections.planes), np.array(sections.inside), 1
+    planes *= sign
+    while len(planes) and (pitch == 1 or min(planes.shape[1:]) >= 1.5 * DIAMETER):
+        yield planes, inside, pitch
+        rows = planes[:, :-1:2] + planes[:, 1::2]
+        planes = (rows[..., :-1:2] + rows[..., 1::2]) / 4
+        inside, pitch = inside[:, 1::2, 1::2], 2 * pitch
 
 
-def _within_budget(planes: Floats, inside: Bools) -> tuple[Floats, Bools, float]:
-    if planes.size <= _BUDGET:
-        return planes, inside, 1.0
-    shapes = [planes.shape[1:]] * len(planes)
-    windows, share = busiest(list(planes[:, ::3, ::3]), shapes, _WINDOW, _BUDGET)
-    seen, known = (np.array([x[index][at] for index, at in windows]) for x in (planes, inside))
-    return seen, known, share
+def _of_level(planes: Floats, inside: Bools, pitch: int) -> Floats:
+    """Return the columns of `Ovals` for one level of the pyramid."""
+    budget, seen = 3 * pitch * _WINDOW**2, 1.0
+    if planes.size > budget:
+        shapes = [planes.shape[1:]] * len(planes)
+        windows, seen = busiest(list(planes[:, ::3, ::3]), shapes, _WINDOW, budget)
+        planes, inside = (np.array([x[i][at] for i, at in windows]) for x in (planes, inside))
+    odds, diameter, rise, height = _regions(planes, inside)
+    octaves = np.log2(diameter / DIAMETER)
+    weight = 1 - np.abs(np.maximum(octaves, 0) if pitch == 1 else octaves)
+    columns = diameter * pitch, rise, height, odds / (1 + odds), weight / seen
+    return np.array(columns)[:, weight > 0]
 
 
 def _regions(planes: Floats, inside: Bools) -> Floats:
-    """Return the odds, diameter and rise of the best region around each local maximum."""
-    grey = np.pad(smooth(planes, _BLUR, _PLANE), ((0, 0), (1, 1), (1, 1)), "edge")
-    middle, up, down = grey[:, 1:-1, 1:-1], grey[:, :-2, 1:-1], grey[:, 2:, 1:-1]
+    """Return the odds, diameter, rise and height of the best region around each local maximum."""
+    middle = smooth(planes, _BLUR, _PLANE)
+    middle -= middle.min()
+    grey = np.concatenate([middle[:, :1], middle, middle[:, -1:]], axis=1)
+    grey = np.concatenate([grey[..., :1], grey, grey[..., -1:]], axis=2)
+    up, down = grey[:, :-2, 1:-1], grey[:, 2:, 1:-1]
     left, right = grey[:, 1:-1, :-2], grey[:, 1:-1, 2:]
     gradient = np.sqrt(np.square(down - up) + np.square(right - left)) / 2
-    quiet = np.sort(gradient[:, ::3, ::3][inside[:, ::3, ::3]])
-    noise = float(quiet[len(quiet) // 4]) + 1e-6 if len(quiet) else 1.0
+    dark, noise = (_lower_quartile(x[:, ::3, ::3][inside[:, ::3, ::3]]) for x in (middle, gradient))
+    noise += 1e-6
     # Summed over a region, the Laplacian is the gradient summed along its outline.
-    terms = np.empty((*grey.shape, 3), np.float32)
-    terms[:, 1:-1, 1:-1, 0] = middle
-    terms[:, 1:-1, 1:-1, 1] = 4 * middle - (up + down) - (left + right)
-    terms[:, 1:-1, 1:-1, 2] = smooth(gradient, _SURROUNDINGS, _PLANE)
+    terms = np.empty((3, *grey.shape), np.float32)
+    terms[0], flooded = grey, np.zeros(grey.shape, bool)
+    terms[1, :, 1:-1, 1:-1] = 4 * middle - (up + down) - (left + right)
+    terms[2, :, 1:-1, 1:-1] = smooth(gradient, DIAMETER / 2, _PLANE)
 
-    pixels = np.arange(grey.size, dtype=np.int32).reshape(grey.shape)[:, 1:-1, 1:-1].ravel()
+    # A clear region is whole long before the flood reaches the background, which is most pixels.
+    flooded[:, 1:-1, 1:-1] = middle > dark + min(_CLEAR / 2 * noise, (middle.max() - dark) / 8)
+    pixels = np.flatnonzero(flooded)
     # The bits of floats that are not negative sort as the floats do.
-    order = pixels[stable_order((middle.max() - middle).view(np.int32).ravel())]
-    owner, root = np.full(grey.size, -1, np.int32), np.empty(grey.size, np.int32)
-    sums, best = np.empty((len(order), 10)), np.empty((len(order), 3))
-    count = _flood(order, grey.shape[2], terms.reshape(-1, 3), noise, owner, root, sums, best)
+    order = pixels.take(stable_order((middle.max() - grey.take(pixels)).view(np.int32)))
+    owner, root = np.full(grey.size, -1, np.int32), np.empty(len(order), np.int32)
+    sums, best = np.empty((len(order), 10)), np.empty((len(order), 4))
+    count = _flood(order, grey.shape[2], terms.reshape(3, -1), noise, owner, root, sums, best)
     return best[:count][best[:count, 0] > 0].T
+
+
+def _lower_quartile(values: Floats) -> float:
+    return float(np.sort(values)[len(values) // 4]) if len(values) else 0.0
 
 
 @kernel
@@ -122,9 +139,9 @@ def _flood(
     A row of `sums` holds a region's area, five moments, its three `terms`, and the area at which
     to judge it next. Returns the number of regions.
     """
-    count, largest = 0, np.pi * (1.25 * _DIAMETER) ** 2
+    count, largest = 0, np.pi * (1.25 * DIAMETER) ** 2
     for pixel in order:
-        region, level = -1, terms[pixel, 0]
+        region, level = -1, terms[0, pixel]
         for neighbour in (pixel - width, pixel - 1, pixel + 1, pixel + width):
             other = owner[neighbour]
             if other < 0:
@@ -138,7 +155,7 @@ def _flood(
                 if sums[other, 0] > sums[region, 0]:
                     region, other = other, region
                 for lobe in (region, other):
-                    if sums[other, 0] >= _DIAMETER / 2 and _DIAMETER <= sums[lobe, 0] <= largest:
+                    if sums[other, 0] >= DIAMETER / 2 and DIAMETER <= sums[lobe, 0] <= largest:
                         _judge(sums, lobe, level, noise, best)
                 root[other] = region
                 for column in range(9):
@@ -147,7 +164,7 @@ def _flood(
             region, count = count, count + 1
             for column in range(9):
                 sums[region, column] = 0
-            root[region], sums[region, 9], best[region, 0] = region, _DIAMETER, 0
+            root[region], sums[region, 9], best[region, 0] = region, DIAMETER, 0
         owner[pixel] = region
         sums[region, 0] += 1
         if sums[region, 0] <= largest:
@@ -155,7 +172,7 @@ def _flood(
             for column, term in enumerate((y, x, y * y, x * x, y * x)):
                 sums[region, 1 + column] += term
             for column in range(3):
-                sums[region, 6 + column] += terms[pixel, column]
+                sums[region, 6 + column] += terms[column, pixel]
             if sums[region, 0] >= sums[region, 9]:
                 sums[region, 9] = 1.2 * sums[region, 0]
                 _judge(sums, region, level, noise, best)
@@ -169,13 +186,15 @@ def _judge(sums: Floats, region: int, level: float, noise: float, best: Floats) 
     # A pixel has a variance of 1/12 of its own.
     yy, xx = sums[region, 3] / area - y * y + 1 / 12, sums[region, 4] / area - x * x + 1 / 12
     spread = np.sqrt(yy * xx - (sums[region, 5] / area - y * x) ** 2)
-    misfit = max(1 - area / (4 * np.pi * spread), 0) + _LEAST_MISFIT
+    misfit = max(1 - area / (4 * np.pi * spread), 0) + LEAST_MISFIT
     edge = sums[region, 7] / np.sqrt(2 * np.pi * area * (yy + xx) / spread)
-    prominence = edge * area / sums[region, 8] - _DOME
+    # How far the edge exceeds the gradients around it.
+    prominence = edge * area / sums[region, 8] - 1
     if edge > noise and prominence > 0:
         diameter = np.sqrt(4 * area / np.pi)
-        odds = np.exp(_LOG_ODDS + _SHAPE * np.log(diameter / misfit) + _EDGE * np.log(prominence))
-        odds *= min(edge / noise, _CLEAR)
+        odds = np.exp(_LOG_ODDS + _SHAPE * np.log(diameter / misfit))
+        odds *= prominence * min(edge / noise, _CLEAR)
         if odds > best[region, 0]:
             best[region, 0], best[region, 1] = odds, diameter
-            best[region, 2] = sums[region, 6] / area - level
+            best[region, 3] = sums[region, 6] / area
+            best[region, 2] = best[region, 3] - level

@@ -6,35 +6,32 @@ it shows vote for their size, and the reading and size with the most votes win.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from .....arrays import Floats
 from .....filters import sampling
 from .....filters.grey import Dye, Grey
-from .....filters.noise import Sections, is_lopsided, spread
+from .....filters.noise import Sections, is_lopsided
 from .....filters.stains import bright_field_stain
 from .....scan import Frame
 from .....settings.segment import Settings, Stain
-from .ovals import Ovals
+from .ovals import DIAMETER, Ovals
 
 # An oval votes with this power of its diameter. Near 1 granules outvote their nuclei, and at 2,
 # which is by area, an embryo outvotes its nuclei.
-_SIZE_POWER = 1.6
+_SIZE_POWER = 1.5
 # It votes for the sizes within about this many octaves of its own.
 _ALIKE = 0.35
 # A size that so many ovals share keeps half of its votes, since one or two may be debris.
 _FEW = 4.0
 # The usual reading stands unless another has this many times its votes.
 _UPSET = 1.5
-# With less evidence than the first value a field may be empty, and the second makes nuclei likely.
-_NONE, CONVINCING = 0.3, 0.45
-# Chance clusters of photons are up to this many pixels across.
-_SPECK = 6.0
+# This much evidence makes nuclei likely.
+CONVINCING = 0.45
 # An oval's outline lies about half way up, and its mean a third of its contrast above that.
 _RISES_PER_CONTRAST = 3.0
-# The diameter that is assumed where no oval convinces.
-_ANY_SIZE = 16.0
 _SIZES = 2 ** np.arange(2, 11, 1 / 8)
 
 
@@ -48,8 +45,9 @@ class Survey:
         Turns pixels into grey values that are high on the nuclei.
     diameter, contrast
         Those of a typical nucleus.
-    white_noise
-        The deviation of the grey values from pixel to pixel.
+    noise, object_noise
+        The deviation of the grey values from pixel to pixel: all over, and on the objects, where
+        photon noise makes it larger.
     evidence
         From 0 to 1: the chance that the best oval is a nucleus, less what noise would explain.
     empty
@@ -63,7 +61,8 @@ class Survey:
     reader: Grey | Dye
     diameter: float
     contrast: float
-    white_noise: float
+    noise: float
+    object_noise: float
     evidence: float
     empty: bool
     purity: float
@@ -83,16 +82,17 @@ class Survey:
         """Estimate what the settings leave open."""
         sample, stride = sampling.overview(frame, 2**16 if len(frame.shape) == 2 else 2**20)
         trials = [Trial.of(frame, r, sample, stride) for r in _readers(sample, settings)]
+        last = trials[-1]
+        if settings.invert is None and isinstance(last.reader, Grey) and not last.lopsided:
+            trials.append(last.negative)
         best = max(trials, key=lambda t: t.votes.max() * (_UPSET if t is trials[0] else 1))
-        evidence, notes = best.evidence(), []
-        if evidence < _NONE:
-            diameter = settings.object_size or _ANY_SIZE
-            contrast = float(np.ptp(best.sections.spread()[1:])) or 1.0
-        else:
+        evidence, noise, notes = best.evidence(), best.sections.noise(), []
+        empty = not best.shows_objects()
+        if best.tells_size() and not empty:
             diameter = settings.object_size or best.diameter()
             contrast = best.contrast(diameter)
-        # Bright things of any shape are still something.
-        empty = evidence < _NONE and not (best.lopsided and best.diameter() > _SPECK)
+        else:
+            diameter, contrast = settings.object_size or DIAMETER, best.span
         if empty:
             notes.append("Nothing stands out from the noise. Raise K to see the likeliest objects.")
         elif evidence < CONVINCING:
@@ -102,21 +102,18 @@ class Survey:
                 f"Objects of about {diameter:.0f} and of about {rival:.0f} pixels both look like "
                 "nuclei. The first size was used; set object_size if it is the wrong one."
             )
-        noise = best.sections.noise()
+        noises = noise, max(noise, best.sections.noise(best.spread[1] + contrast / 2))
         return cls(
-            best.reader, diameter, contrast, noise, evidence, empty, *best.voters(), tuple(notes)
+            best.reader, diameter, contrast, *noises, evidence, empty, *best.voters(), tuple(notes)
         )
 
 
 @dataclass(frozen=True)
 class Trial:
-    """One reading of a frame, with the votes of its ovals for each of `_SIZES`."""
+    """One reading of a frame, and the votes of its ovals."""
 
     reader: Grey | Dye
     sections: Sections
-    ovals: Ovals
-    votes: Floats
-    lopsided: bool
 
     @classmethod
     def of(
@@ -127,12 +124,41 @@ class Trial:
         stride: tuple[int, ...],
         budget: int = 2**22,
     ) -> "Trial":
-        sections = Sections.of(frame, reader, reader.read(sample, sample.inside()), stride, budget)
-        ovals = Ovals.of(sections)
-        return cls(reader, sections, ovals, size_votes(ovals), is_lopsided(sections.spread()))
+        grey = reader.read(sample, sample.inside())
+        return cls(reader, Sections.of(frame, reader, grey, stride, budget))
+
+    @cached_property
+    def ovals(self) -> Ovals:
+        return Ovals.of(self.sections)
+
+    @cached_property
+    def votes(self) -> Floats:
+        """The votes for each of `_SIZES`."""
+        return size_votes(self.ovals)
+
+    @cached_property
+    def spread(self) -> Floats:
+        return self.sections.spread()
+
+    @property
+    def lopsided(self) -> bool:
+        return is_lopsided(self.spread)
+
+    @property
+    def span(self) -> float:
+        """From the median to the brightest pixels: the contrast where no oval gives one."""
+        return float(np.ptp(self.spread[1:])) or 1.0
+
+    @cached_property
+    def negative(self) -> "Trial":
+        """The same planes with dark and bright exchanged. A dye keeps its reader."""
+        reader = self.reader
+        if isinstance(reader, Grey):
+            reader = replace(reader, invert=not reader.invert)
+        return Trial(reader, replace(self.sections, planes=[1 - x for x in self.sections.planes]))
 
     def dark_votes(self) -> Floats:
-        return size_votes(Ovals.of(self.sections, -1))
+        return self.negative.votes
 
     def voters(self) -> tuple[float, float]:
         """Return the `purity` and the `count` of the winning size."""
@@ -148,30 +174,49 @@ class Trial:
         """Return the mean diameter of the ovals that voted for the winning size."""
         weights = _support(self.ovals, _SIZES[self.votes.argmax()])
         if not weights.any():
-            return _ANY_SIZE
+            return DIAMETER
         return round(float(np.average(self.ovals.diameter, weights=weights)), 1)
 
     def contrast(self, diameter: float) -> float:
         """Return the median contrast of the ovals of about this size."""
-        weights = _support(self.ovals, diameter)
+        # Sure ovals count for less than in the vote, since one may be a piece of bright debris.
+        weights = _support(self.ovals, diameter) / self.ovals.chance
         if not weights.any():
-            return 1.0
+            return self.span
         order = self.ovals.rise.argsort()
         below = weights[order].cumsum()
         rise = self.ovals.rise[order[below.searchsorted(below[-1] / 2)]]
         return _RISES_PER_CONTRAST * max(float(rise), 1e-6)
 
     def evidence(self) -> float:
+        """Return the chance of the best oval of the winning size, less what noise explains."""
+        alike = np.abs(np.log2(self.ovals.diameter / _SIZES[self.votes.argmax()])) < 2 * _ALIKE
+        return float(self.ovals.chance[alike].max(initial=0)) * self._beyond_noise()
+
+    def shows_objects(self) -> bool:
+        """Tell whether there is anything but noise, even if no oval is convincing.
+
+        Many doubtful ovals will do, as in packed tissue, and so will bright things of any shape.
+        Neither counts at the smallest sizes, which photons and JPEG blocks reach by chance.
+        """
+        diameter = self.diameter()
+        return (
+            self.evidence() >= CONVINCING
+            or (diameter > DIAMETER * 2 / 3 and self.tells_size())
+            or (diameter > DIAMETER / 2 and self.lopsided)
+        )
+
+    def tells_size(self) -> bool:
+        """Tell whether one oval of the winning size is convincing, or many are half so."""
+        many = float(_quorum(_support(self.ovals, self.diameter()), self.ovals.count))
+        return self.evidence() * (1 + many) >= CONVINCING
+
+    def _beyond_noise(self) -> float:
         """Test the winning size against the dark ovals: noise has as many dark as bright."""
-        if not self.votes.any():
-            return 0.0
-        size = int(self.votes.argmax())
-        alike = np.abs(np.log2(self.ovals.diameter / _SIZES[size])) < 2 * _ALIKE
-        chance = float(self.ovals.chance[alike].max(initial=0))
-        if self.lopsided:
-            return chance
-        dark = float(self.dark_votes()[size] / self.votes[size])
-        return chance * max(1 - dark, 0)
+        size = self.votes.argmax()
+        if self.lopsided or not self.votes[size]:
+            return float(self.lopsided)
+        return max(1 - float(self.dark_votes()[size] / self.votes[size]), 0)
 
 
 def _readers(sample: Frame, settings: Settings) -> Iterator[Grey | Dye]:
@@ -183,7 +228,7 @@ def _readers(sample: Frame, settings: Settings) -> Iterator[Grey | Dye]:
         if invert is False:
             raise ValueError(f"stain={stain!r} means dark nuclei, so invert cannot be False.")
     elif stain is None and invert is not False:
-        stain = bright_field_stain(sample.pixels[sample.inside()])
+        stain = bright_field_stain(sampling.known_pixels(sample))
     if stain is not None and stain != "none":
         if stain == "H-DAB":  # a marker in the nucleus, such as Ki-67, hides its haematoxylin
             yield Dye.of(sample, stain, "haematoxylin", "dab")
@@ -191,11 +236,17 @@ def _readers(sample: Frame, settings: Settings) -> Iterator[Grey | Dye]:
         if invert or settings.stain:
             return
         invert = False
-    grey = Grey.of(sample, bool(invert))
-    yield grey
-    inside = sample.inside()
-    if invert is None and not is_lopsided(spread(grey.read(sample, inside)[inside])):
-        yield replace(grey, invert=True)
+    yield Grey.of(sample, bool(invert))
+
+
+def size_votes(ovals: Ovals) -> Floats:
+    """Return the votes for each of `_SIZES`."""
+    likely = ovals.chance >= ovals.chance.max(initial=0) / 20
+    ovals = Ovals(*(column[likely] for column in vars(ovals).values()))
+    support = _support(ovals, _SIZES[:, None])
+    # A granule makes only the top of its height: the rest is the nucleus that it lies in.
+    own = ovals.rise / np.maximum(ovals.height, 1e-30)
+    return support @ (ovals.diameter**_SIZE_POWER * own**2) * _quorum(support, ovals.count)
 
 
 def _support(ovals: Ovals, size: float | Floats) -> Floats:
@@ -204,11 +255,7 @@ def _support(ovals: Ovals, size: float | Floats) -> Floats:
     return ovals.count * ovals.chance**2 * np.exp(-0.5 * (octaves / _ALIKE) ** 2)
 
 
-def size_votes(ovals: Ovals) -> Floats:
-    """Return the votes for each of `_SIZES`."""
-    likely = ovals.chance >= ovals.chance.max(initial=0) / 20
-    ovals = Ovals(*(column[likely] for column in vars(ovals).values()))
-    support = _support(ovals, _SIZES[:, None])
-    total = support.sum(axis=1)
-    voters = total**2 / np.maximum((support**2 / ovals.count).sum(axis=1), 1e-300)
-    return (support @ ovals.diameter**_SIZE_POWER) * voters**2 / (voters**2 + _FEW**2)
+def _quorum(support: Floats, count: Floats) -> Floats:
+    """Return from 0 to 1 whether the support comes from more than a few ovals."""
+    voters = support.sum(axis=-1) ** 2 / np.maximum((support**2 / count).sum(axis=-1), 1e-300)
+    return voters**3 / (voters**3 + _FEW**3)
