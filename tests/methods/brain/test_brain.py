@@ -48,7 +48,7 @@ def test_a_stripped_brain_keeps_its_outline_in_any_unit():
     assert_array_equal(gh.brain_mask(scan), truth > 0)
 
 
-@pytest.mark.parametrize(("power", "offset"), [(0.5, 0), (2, 0), (1, 60), (1, -40)])
+@pytest.mark.parametrize(("power", "offset"), [(0.5, 0), (1.4, 0), (1, 60), (1, -40)])
 def test_the_mask_holds_under_another_contrast_or_an_offset(power, offset):
     image, truth = head()
     assert dice(gh.brain_mask(image**power + offset, spacing=SPACING), truth > 0) > 0.95

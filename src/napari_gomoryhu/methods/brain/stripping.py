@@ -21,9 +21,9 @@ _BIAS_WIDTH = 20
 _FAT, _FAT_OVER_WHITE = 1.5, 1.25
 # The core is surely tissue: brighter than the first, and darker than the second's share of fat.
 _CORE = 0.8, 0.9
-# The border of tissue to fluid and bone lies in this range. The first cut errs on the high side,
-# since the later ones take their levels from it and would not recover from a leak.
-_FLOORS, _FIRST_FLOOR = (0.35, 0.75), 0.62
+# The border of tissue to fluid and bone lies in this range. The first cut errs on the low side:
+# the later ones take their levels from it, and recover from a leak but not from a lost cortex.
+_FLOORS, _FIRST_FLOOR = (0.35, 0.75), 0.5
 # The source lies within the first distance of the middle, and no brain reaches the second.
 _CORE_RADIUS, _GREATEST_RADIUS = 60, 115
 # The cost of a voxel's face on the surface. Scalp is mostly surface, so this ties it to the sink.
