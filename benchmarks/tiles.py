@@ -11,6 +11,7 @@ from subprocess import DEVNULL
 import psutil
 
 import napari_gomoryhu as gh
+from napari_gomoryhu.runtime.threads import at_most
 
 from . import inputs
 from .harness import Row, seconds
@@ -22,14 +23,15 @@ def rows(data: Path | None) -> Iterator[Row]:
     for shape, part in (((16384, 16384), (4096, 4096)), ((512, 512, 512), (256, 256, 256))):
         name, image = "x".join(map(str, shape)), inputs.nuclei(*shape)
         sample = image[tuple(map(slice, part))].copy()
-        per_pixel = seconds(lambda x=sample: gh.segment(x, _PRESET).labels(), 2) / sample.size
+        with at_most(1):  # as one worker has one core
+            per_pixel = seconds(lambda x=sample: gh.segment(x, _PRESET).labels(), 2) / sample.size
         with tempfile.TemporaryDirectory() as folder:
             source = Path(folder, "image.zarr")
             gh.write_labels(source, image)
             in_memory = per_pixel * image.size
             del image, sample
             (one, _), (two, peak) = (_run(source, workers) for workers in (1, 2))
-        yield Row(f"{name}, one worker", one, "s", "in memory, scaled by pixels", in_memory)
+        yield Row(f"{name}, one worker", one, "s", "one core in memory, scaled", in_memory)
         yield Row(f"{name}, two workers", two, "s", "one worker", one)
         yield Row(f"{name}, two workers, all processes", peak / 1e9, "GB")
 

@@ -3,7 +3,7 @@ import pytest
 from scipy import ndimage
 
 from napari_gomoryhu.graphs import grid
-from napari_gomoryhu.graphs.ripples import RIPPLE_REACH, drain_ripples
+from napari_gomoryhu.graphs.ripples import drain_ripples, ripple_reach
 
 
 def ties(relief, inside=None, drained=True):
@@ -57,6 +57,7 @@ def test_rippled_valleys_have_few_basins_and_stay_apart(shape):
 def test_a_crop_has_the_same_ties_beyond_the_reach(shape):
     relief = np.random.default_rng(0).integers(100, 112, shape)
     window = tuple(slice(3, n - 2) for n in shape)
-    core = (slice(None), *[slice(RIPPLE_REACH, -RIPPLE_REACH)] * len(shape))
+    reach = ripple_reach(len(shape))
+    core = (slice(None), *[slice(reach, -reach)] * len(shape))
     whole, crop = ties(relief)[0][:, *window], ties(relief[window])[0]
     np.testing.assert_array_equal(crop[core], whole[core])

@@ -11,10 +11,13 @@ from ..runtime.kernels import kernel
 from ..runtime.threads import over_slabs
 from .grid import strides
 
-# Water in a pit may rise by this share of its height, and spread by so many steps.
-_RISE, _STEPS = 0.1, 4
-RIPPLE_REACH = 2 * _STEPS
-"""How many pixels along each axis `drain_ripples` reads: to a pit, and on to its outlet."""
+# Water in a pit may rise by this share of its height, and spread by so many steps in 2D or 3D.
+_RISE, _STEPS = 0.1, {2: 4, 3: 5}
+
+
+def ripple_reach(ndim: int) -> int:
+    """Return how many pixels along each axis `drain_ripples` reads: to a pit and its outlet."""
+    return 2 * _STEPS[ndim]
 
 
 def drain_ripples(capacities: Floats, relief: Floats, pits: Bools) -> None:
@@ -24,12 +27,13 @@ def drain_ripples(capacities: Floats, relief: Floats, pits: Bools) -> None:
     """
     heights, flat = np.ascontiguousarray(relief, np.float32).ravel(), pits.ravel()
     faces, apart = capacities.reshape(pits.ndim, -1), strides(pits.shape)
-    room = (2 * _STEPS + 1) ** pits.ndim
+    most = _STEPS[pits.ndim]
+    room = (2 * most + 1) ** pits.ndim
 
     def drain(span: slice) -> None:
         own, levels = span.start + np.flatnonzero(flat[span]), np.empty(room, np.float32)
         pixels, steps, source, axes = np.empty((4, room), np.int64)
-        _drain(own, heights, faces, apart, pixels, steps, source, axes, levels)
+        _drain(own, heights, faces, apart, most, pixels, steps, source, axes, levels)
 
     over_slabs(drain, flat.shape)
 
@@ -40,6 +44,7 @@ def _drain(
     heights: Floats,
     faces: Floats,
     strides: Ints,
+    most_steps: int,
     pixels: Ints,
     steps: Ints,
     source: Ints,
@@ -62,7 +67,7 @@ def _drain(
                     faces[axes[entry], min(pixels[entry], pixels[source[entry]])] = np.inf
                     entry = source[entry]
                 break
-            for way in range(2 * len(strides) if steps[entry] < _STEPS else 0):
+            for way in range(2 * len(strides) if steps[entry] < most_steps else 0):
                 axis = way // 2
                 there = here + strides[axis] if way % 2 else here - strides[axis]
                 if there >= 0 and faces[axis, min(here, there)] > 0 and heights[there] <= limit:

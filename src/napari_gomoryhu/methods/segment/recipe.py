@@ -36,7 +36,7 @@ class Fields:
     moments
         Whether each node's features are followed by its `second_moments`.
     rippled
-        Whether shallow basins drain into deeper ones. That adds `RIPPLE_REACH` to the halo, and
+        Whether shallow basins drain into deeper ones. That adds `ripple_reach` to the halo, and
         does not heed a `zone`.
     """
 
@@ -48,10 +48,6 @@ class Fields:
     zone: Bools | None = None
     moments: bool = False
     rippled: bool = False
-
-    @property
-    def nuclear(self) -> Bools | None:
-        return self.zone
 
 
 class Recipe(Protocol):
@@ -97,7 +93,7 @@ class RecipeMaker(Protocol):
 def without_preset_fill(frame: Frame, settings: Settings) -> Frame:
     """Leave out constant fill. A preset's class may say that it has `fill_around_objects`."""
     preset = None if settings.preset == "learned" else _preset_class(settings.preset)
-    return without_fill(frame, getattr(preset, "fill_around_objects", settings.preset == "mri"))
+    return without_fill(frame, getattr(preset, "fill_around_objects", False))
 
 
 def fit_recipe(frame: Frame, settings: Settings, model: RecipeMaker | None = None) -> Recipe:

@@ -161,7 +161,7 @@ def test_each_weight_function_finds_a_ball(weights):
 @pytest.mark.parametrize("weights", [None, *WEIGHTS])
 @pytest.mark.parametrize("spacing", [(1, 1), (2.5, 1, 1)])
 def test_fields_of_a_crop_are_identical_beyond_the_halo(weights, spacing):
-    shape = (40, 61, 67)[-len(spacing) :]
+    shape = (44, 65, 67)[-len(spacing) :]
     image = noisy(ball(shape, 15)[..., None] * [1.0, 0.5, 0], 0.1)
     image[..., :3, :3, :] = image[..., 30, 30, :] = np.nan
     boundary = np.random.default_rng(1).random(shape) ** 8

@@ -103,3 +103,9 @@ def test_the_polarity_of_the_walls_is_found(side, sign):
 def test_a_field_that_is_mostly_one_region_gets_a_note():
     assert cells(walled(TRUTH)).notes == ()
     assert "most of the field" in cells(walled(np.where(TRUTH > 5, 0, TRUTH))).notes[0]
+
+
+def test_bright_debris_does_not_hide_the_walls():
+    image = walled(TRUTH).astype(float)
+    image[60:69, 60:69] = 10 * np.ptp(image)
+    assert matches(cells(image).labels(), TRUTH, 0.7)

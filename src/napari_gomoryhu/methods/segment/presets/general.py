@@ -18,7 +18,7 @@ from ....filters.outliers import without_bright_minority
 from ....filters.rounding import brief, rounded
 from ....graphs import grid, weights
 from ....graphs.rag import Borders
-from ....graphs.ripples import RIPPLE_REACH
+from ....graphs.ripples import ripple_reach
 from ....hierarchy.agglomeration import agglomerate
 from ....hierarchy.partitions import Ranking
 from ....hierarchy.region_tree import Nodes
@@ -86,7 +86,7 @@ class General:
         reach = gradient_reach(scale, frame.step)
         if settings.weights:
             reach = tuple(map(max, reach, weights.features_reach(frame.step)))
-        self.halo = tuple(pixels + 1 + RIPPLE_REACH for pixels in reach)
+        self.halo = tuple(pixels + 1 + ripple_reach(len(reach)) for pixels in reach)
 
     def fields(self, block: Frame) -> Fields:
         inside, colors = block.inside(), self._colors.apply(block)

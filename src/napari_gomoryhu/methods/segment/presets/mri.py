@@ -35,7 +35,10 @@ _LEVEL_GROUND, _RELIEF_BITS = 0.02, 8
 # A difference of this many sigmas is none. Above it capacities fall steeply.
 _FAINT = 0.1
 _PIXEL_THRESHOLD = 0.05
-_CONTRAST_POWER, _LEAK_POWER, _EDGE_WEIGHT = 8, 0.3, 0.07
+# A border's weight falls with one power of its contrast, and rises with another of its flow. The
+# edge along it adds to that contrast, with a small weight.
+_CONTRAST_POWER, _FLOW_POWER, _EDGE_WEIGHT = 8, 0.3, 0.07
+# By default so many objects span the frame, each at least this wide. No region has fewer pixels.
 _OBJECTS_ACROSS, _LEAST_OBJECT, _MIN_SIZE = 14, 6.0, 10
 # Past this share of an object's volume size stops counting, so all of a tissue can be one region.
 _LARGE = 0.25
@@ -44,6 +47,8 @@ _DISTINCT = 0.35
 
 
 class Mri:
+    """The `Recipe` of the `mri` preset."""
+
     fill_around_objects = True  # a stripped brain may be small, or in pieces
     notes: tuple[str, ...] = ()
 
@@ -103,11 +108,11 @@ class Mri:
             smallness = self._size**ndim / volume
             return per_border**power * (1 + _LARGE * smallness) * _DISTINCT
 
-        # What leaks between two basins is their maximum flow, by any route.
+        # A border counts by the maximum flow between its two basins, by any route.
         sums = np.c_[nodes.border_flows(), nodes.borders.sums[:, 1:]]
-        leaks, min_size = Borders(nodes.borders.ends, sums), self.settings.min_size or 0
+        by_flow, min_size = Borders(nodes.borders.ends, sums), self.settings.min_size or 0
         return agglomerate(
-            nodes, self._capacities, heights, grain=0, min_size=min_size, borders=leaks
+            nodes, self._capacities, heights, grain=0, min_size=min_size, borders=by_flow
         )
 
     def _grey(self, block: Frame) -> Floats:
@@ -122,8 +127,8 @@ class Mri:
         spread = np.add(*variance.take(borders.ends.T)) + self._sigma**2 / 2
         edge = _EDGE_WEIGHT * borders.relief / borders.area
         contrast = (arc_distances(borders.ends, means) ** 2 + edge**2) / spread
-        leak = np.minimum(borders.capacity / borders.area, 1) ** _LEAK_POWER
-        return borders.area * leak * (contrast + _FAINT**2) ** -_CONTRAST_POWER
+        flow = np.minimum(borders.capacity / borders.area, 1) ** _FLOW_POWER
+        return borders.area * flow * (contrast + _FAINT**2) ** -_CONTRAST_POWER
 
 
 def _squared_slopes(channels: Sequence[Floats], inside: Bools, step: Sequence[float]) -> Floats:

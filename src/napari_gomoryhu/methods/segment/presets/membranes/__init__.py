@@ -10,7 +10,7 @@ import numpy as np
 from .....arrays import Floats
 from .....filters.gaussian import reach
 from .....graphs import grid
-from .....graphs.ripples import RIPPLE_REACH
+from .....graphs.ripples import ripple_reach
 from .....hierarchy.ordering import side_sums, without_fragments
 from .....hierarchy.partitions import Ranking
 from .....hierarchy.region_tree import Nodes, comparable
@@ -70,7 +70,8 @@ class Membranes:
             vertices="basins",
             order="salience",
         )
-        self.halo = tuple(pixels + 2 + RIPPLE_REACH for pixels in reach(ridges.scale, ridges.step))
+        margin = 2 + ripple_reach(ndim)
+        self.halo = tuple(pixels + margin for pixels in reach(ridges.scale, ridges.step))
 
     def fields(self, block: Frame) -> Fields:
         inside = block.inside()

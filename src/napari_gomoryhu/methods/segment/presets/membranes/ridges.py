@@ -174,7 +174,10 @@ def _range(parts: list[Floats]) -> tuple[float, float]:
     values = np.concatenate([np.empty(0, np.float32), *(part.ravel()[::3] for part in parts)])
     if not len(values):
         return 0.0, 1.0
-    low, high, top = np.quantile(values, [_TAIL, 1 - _TAIL, 0.998]).tolist()
+    low, high = np.quantile(values, [_TAIL, 1 - _TAIL]).tolist()
+    # Ridges reach the top in many strips of the image, and bright debris in few.
+    strips = np.array_split(values, min(len(values), 16))
+    top = float(np.quantile([np.quantile(strip, 0.998) for strip in strips], 0.7))
     span = max(high - low, (top - low) / 2)
     return low, span if span > 1e-4 else 1.0
 

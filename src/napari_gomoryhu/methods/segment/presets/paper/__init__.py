@@ -21,6 +21,8 @@ _REACH = 2
 
 
 class Paper:
+    """The `Recipe` of the `paper` preset."""
+
     notes: tuple[str, ...] = ()
 
     def __init__(self, frame: Frame, settings: Settings) -> None:
