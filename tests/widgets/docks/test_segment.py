@@ -166,6 +166,14 @@ def test_colour_is_one_image_and_other_layers_can_be_channels(viewer, widget, di
     assert shapes == [(64, 96, 3), (64, 96, 2)]
 
 
+def test_cells_on_one_of_several_layers_points_to_the_others(viewer, widget, discs):
+    viewer.add_image(np.stack([discs[0]] * 2), channel_axis=0)
+    widget.form["preset"].value = "cells"
+    assert "tick Add visible layers as channels" in widget.status.text()
+    assert widget.source.fold.isExpanded()
+    assert not widget.source.combine.value
+
+
 def test_a_lazy_pyramid_gives_lazy_labels_whose_folder_goes_with_them(
     viewer, widget, discs, run, wait, monkeypatch
 ):

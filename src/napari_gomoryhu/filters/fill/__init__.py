@@ -55,7 +55,7 @@ def without_fill(frame: Frame, around_objects: bool = False) -> Frame:
     """
     bare = replace(frame, maps={})
     fill = _plain_fill(bare, around_objects) or _blurred_fill(bare, around_objects)
-    if fill is None:
+    if fill is None or ("mask" in frame.maps and not _reaches_into_mask(frame, fill)):
         return frame
     marked, maps = fill.marks(frame.pixels), dict(frame.maps)
     wanted = maps["mask"] != 0 if "mask" in maps else None
@@ -84,6 +84,14 @@ def find_fill(block: Frame) -> Bools:
     """Mark the fill of a frame in memory, even where it surrounds small or separate objects."""
     block = replace(block, maps={})
     return block.inside() & ~keeping_strays(without_fill(block, around_objects=True)).inside()
+
+
+def _reaches_into_mask(frame: Frame, fill: _Fill) -> bool:
+    sample, _ = overview(frame)
+    marked = fill.marks(sample.pixels)
+    if fill.outer is not None:
+        marked = marked | equal(sample.pixels, fill.outer)
+    return bool(opened(marked & sample.inside()).any())
 
 
 def _plain_fill(frame: Frame, around_objects: bool) -> _Fill | None:

@@ -151,9 +151,18 @@ class SegmentWidget(MethodDock):
     def _preset_changed(self) -> None:
         if not self._adopting:
             self._preset_chosen()
+            self._offer_other_layers()
         self.form.show_estimates(None)
         self._show_used_fields()
         self.warm_up_soon()
+
+    def _offer_other_layers(self) -> None:
+        """They are not taken unasked, because they may be other fields of the same size."""
+        source = self.source
+        alone = len(source.image.choices) > 1 and not source.channels()
+        if alone and self.form["preset"].value == "cells" and not self.busy:
+            self.reveal(source.fold)
+            self.say(f"If the channels are separate layers, tick {source.combine.label}.")
 
     def _show_used_fields(self) -> None:
         self.form.show_only(Settings.of(preset=self.form["preset"].value).uses)

@@ -132,7 +132,7 @@ def test_cytoplasm_in_a_volume():
 
 @pytest.mark.parametrize("walls", [False, True])
 def test_one_channel_is_enough(walls):
-    truth = tissue((128, 160), 32) if walls else np.where(CELLS < 6, CELLS, 0)
+    truth = tissue((128, 160), 32) if walls else balls(CELLS.shape, CENTRES[:5], 17)
     result = gh.segment(walled(truth) if walls else stained(truth, noise=2), "cells")
     assert result.settings.nuclei_channel is None
     assert matches(result.labels(), truth)

@@ -22,7 +22,7 @@ from .nuclei.survey import CONVINCING, Survey
 # Three or four channels may be a photograph, whose ovals have a lower purity than this.
 _PHOTO_PURITY = 0.6
 # A photograph or a head shows fewer sure ovals than this, and a section or an embryo more.
-_MANY_OVALS = 2.0
+_MANY_OVALS = 1.5
 # No microscope has voxels this many millimetres wide.
 _FINEST_MRI = 0.05
 # Air is darker than this share of a scan's range. A head covers at least that share of a plane.

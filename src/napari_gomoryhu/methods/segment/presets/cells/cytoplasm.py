@@ -4,17 +4,11 @@ Brightness counts by its log, and a face conducts by a power of it. So a minimum
 cells runs where their cytoplasm is both narrow and dim.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from .....arrays import Bools, Floats, Ints
-from .....filters import sampling
-from .....filters.background import Surface
 from .....filters.gaussian import reach, smooth
-from .....filters.grey import Dye, Grey
-from .....filters.morphology import dilate, radii, small_holes
-from .....filters.noise import Sections, scale_to_divide_noise
+from .....filters.morphology import dilate, radii
 from .....graphs import grid
 from .....graphs.union_find import components, first_members
 from .....hierarchy.ordering import side_sums
@@ -25,23 +19,20 @@ from .....settings.segment import Settings
 from ...priors import object_belief
 from ...recipe import Fields
 from ..extents import Extents
+from ..nuclei.holes import small_holes
 from ..nuclei.survey import Survey
 from ..regions import default_regions
+from .brightness import FAINTEST, Brightness
 
-# Lengths, in diameters of a cell: the least smoothing; the smoothing that leaves one peak in a
-# cell, which is also the most; half of the widest clump; and a speck.
-_FINEST_SCALE, _BODY_SCALE, _CLUMP, _SPECK = 1 / 64, 0.15, 3.5, 1 / 8
-# The faintest cytoplasm has this share of the median brightness.
-_FAINTEST = 1 / 6
-# Smoothing goes on until the faintest cytoplasm is this many times the noise.
-_CLEAR = 6.0
+# In diameters of a cell: the smoothing that leaves one peak in it, and the side of a speck.
+_BODY_SCALE, _SPECK = 0.15, 1 / 8
 # Around a bright cell, the outline lies this share of the way up to its peak on the log scale.
 _OUTLINE = 0.38
 # Capacities go by the brightness to the power of 1 / sigma, within a factor of e ** 8 either way.
 _SIGMA, _STEEPEST = 0.5, 8.0
 # A result is doubtful if its cells cover this share of the frame, or are this far off in size.
-_CROWDED, _OFF_SIZE = 0.75, 1.7
-_SAMPLE = 2**18
+# The estimate of the size sees only their bright middles, which may be half as wide.
+_CROWDED, _OFF_SIZE = 0.75, 2.5
 
 
 class Cytoplasm:
@@ -50,32 +41,11 @@ class Cytoplasm:
     def __init__(
         self, frame: Frame, settings: Settings, diameter: float, cores: Frame, survey: Survey
     ) -> None:
-        """Take the typical brightness from around the ovals that a `survey` found in `cores`.
-
-        Those are the nuclei, or else the cells themselves. So neither debris nor a wide empty
-        field sets the scale.
-        """
+        """The `cores` and their `survey` say where the cells are: see `Brightness.fit`."""
         step, self._extents = frame.step, Extents(frame.shape, frame.step)
         self._diameter = size = min(diameter, 2 * float(np.multiply(frame.shape, step).max()))
-        sample, stride = sampling.overview(frame, _SAMPLE)
-        self._reader = Grey.of(sample, bool(settings.invert))
-        grey = self._reader.read(sample, sample.inside())
-        noise = Sections.of(frame, self._reader, grey, stride, _SAMPLE).noise()
-        background, signal = _levelled(frame, self._reader, size)
-        core = _levelled(cores, survey.reader, size)[1] / survey.contrast
-        typical = ((core > 0.5) & (core < 2)).astype(np.float32)
-        known = np.isfinite(signal)
-        near = dilate(typical, size / 2, background.spacing) > 0
-        # The background is about as large as what lies far from every cell: none, if they are
-        # confluent. So its level is the median of that darkest part.
-        zero = float(np.nanquantile(signal, (1 - near[known].mean()) / 2)) if known.any() else 0.0
-        self._background = replace(background, values=background.values + zero)
-        # Within a plane, the noise falls in proportion to the width of the smoothing.
-        needed = scale_to_divide_noise(_CLEAR * noise, sorted(step)[:2])
-        self._faintest = max(_faintest(signal[near] - zero), needed / (_BODY_SCALE * size), 1e-6)
-        scale = round(min(max(needed / self._faintest, _FINEST_SCALE * size), 64.0), 2)
-        self._scale = scale = scale if settings.scale is None else settings.scale
-
+        self._brightness = Brightness.fit(frame, settings, size, cores, survey)
+        scale = self._brightness.scale
         speck = int(np.prod(np.clip(_SPECK * size / np.array(step), 1, frame.shape))) + 2
         self._min_size = speck if settings.min_size is None else settings.min_size
         self._sigma, self.threshold = settings.sigma or _SIGMA, settings.threshold or np.inf
@@ -97,9 +67,7 @@ class Cytoplasm:
     def read(self, block: Frame) -> tuple[Floats, Floats, Bools]:
         """Return the log brightness, the same smoothed over a cell's body, and the cells."""
         inside, step, size = block.inside(), block.step, self._diameter
-        grey = self._reader.read(block, inside)
-        grey -= self._background.over(block.origin, block.shape)
-        fine = np.arcsinh(smooth(grey, self._scale, step, inside) / self._faintest)
+        fine = self._brightness.read(block, inside)
         body = smooth(fine, _BODY_SCALE * size, step, inside)
         limit = np.maximum(_OUTLINE * dilate(body, size / 2, step), float(np.arcsinh(1)))
         if (belief := object_belief(block, self.settings.prior_weight)) is None:
@@ -110,7 +78,7 @@ class Cytoplasm:
 
     def conductance(self, brightness: Floats) -> Floats:
         """Return what pixels of a log brightness conduct, which is 1 for ordinary cytoplasm."""
-        power = (brightness - float(np.arcsinh(1 / _FAINTEST))) / self._sigma
+        power = (brightness - float(np.arcsinh(1 / FAINTEST))) / self._sigma
         return np.exp(power.clip(-_STEEPEST, _STEEPEST))
 
     def fields(self, block: Frame) -> Fields:
@@ -156,22 +124,3 @@ class Cytoplasm:
         """Return the height from which a region of this size may be a cell: 1 at half width."""
         heights = (self._diameter / 2 / self._extents.diameter(sizes)) ** 2
         return np.where(sizes < self._min_size, np.inf, heights)
-
-
-def _levelled(frame: Frame, reader: Grey | Dye, size: float) -> tuple[Surface, Floats]:
-    """Return the floor under cells of this size, and their height on its grid or NaN."""
-    sample, stride = sampling.overview(frame, _SAMPLE)
-    inside, grid = sample.inside(), (stride, frame.step, size / 4)
-    binned = Surface.binned(reader.read(sample, inside), inside, *grid)
-    background = binned.beneath(_CLUMP * size, _FAINTEST)
-    known = Surface.binned(inside.astype(np.float32), np.ones_like(inside), *grid).values > 0.5
-    return background, np.where(known, binned.values - background.values, np.nan)
-
-
-def _faintest(signal: Floats) -> float:
-    """Return the level that is a fixed share of the median of what lies above it."""
-    level = 0.0
-    for _ in range(8):
-        if len(above := signal[signal > level]):
-            level = _FAINTEST * float(np.median(above))
-    return level
