@@ -37,6 +37,22 @@ def test_a_click_splits_a_single_leaf_at_its_neck():
     assert matches(truth * np.isin(truth, [20, 130]), result.labels())[0] == 2
 
 
+def test_a_drag_between_two_nuclei_parts_them_where_the_tree_would_not():
+    image, _, flawed = field()
+    leaf = np.searchsorted(np.unique(flawed), flawed)
+    leaf[(flawed == 20) & (np.indices(leaf.shape)[1] > 57)] = leaf.max() + 1
+    result = build(leaf, [0] * leaf.max() + [2], image, k=leaf.max() - 1)
+    result.edits.cannot_link((20, 44), (20, 60))
+    parted = result.labels()[20]
+    assert len({*parted[36:50]}) == len({*parted[55:68]}) == 1
+    assert parted[44] != parted[60]
+    assert result.edits.done == ["cannot-link"]
+    result.edits.undo()
+    assert (result.labels()[20, 36:68] == 2).all()
+    result.edits.redo()
+    assert (result.labels()[20] == parted).all()
+
+
 def test_parting_a_small_profile_leaves_its_neighbour_whole():
     """The first cut between the clicks would take half of the neighbour along."""
     leaf = np.repeat([[1] * 22 + [2] * 14 + [3] * 6], 6, axis=0)
@@ -46,6 +62,7 @@ def test_parting_a_small_profile_leaves_its_neighbour_whole():
     fine, coarse = leaf + (leaf > 1), 1 + 2 * (leaf > 1)
     for leaves, parents in ((fine, [0, 0, 1, 1, 3]), (coarse, [0, 0, 1, 1])):
         result = build(np.pad(leaves, 7, constant_values=2), parents, image, k=2)
+        assert likeliest_split(result.leaves, (10, 46))[:, 1].min() > 7 + 34
         result.edits.cannot_link((10, 46), (10, 24))
         labels = result.labels()[7:-7, 7:-7]
         assert np.all(labels[:, :35] == 1)

@@ -15,9 +15,12 @@ _SMOOTHING = 1.0
 # What counts against a cut, beside the click being off centre: the signal along it, the log of its
 # area, and the log of its place among the region's cuts. They were chosen on EM sections.
 _BRIGHTNESS, _AREA, _LATENESS = 4.0, 0.3, 0.25
-# The `off_centre` of an ellipse's rim, and that of a click which confirms the tree's own cut.
-_RIM, _CENTRAL = 2.0, 0.6
 _MAX_BRANCHES = 30
+# The `off_centre` of an ellipse's rim.
+_RIM = 2.0
+
+CENTRAL = 0.6
+"""A click that is less `off_centre` than this confirms a cut."""
 
 
 def off_centre(points: Ints, at: Sequence[int] | Ints) -> float:
@@ -33,8 +36,7 @@ def meant_part(
     """Mark the pixels to take from a region so as to part two points in it.
 
     People click the middle of what they mean. If the tree's first cut between the points leaves
-    a click off centre in the side that it sheds, it has taken some of a neighbour along. Among
-    packed cells, this then looks for a short, dark cut that does better, also in a finer tree.
+    a click off centre, it has taken some of a neighbour along, and a better cut is looked for.
     """
     region = labels == labels[tuple(points[0])]
     ours, theirs = leaf[tuple(points.T)]
@@ -42,17 +44,33 @@ def meant_part(
     shed = (
         region & branches.mask(branches.shed(branches.meetings(ours, count)[theirs]), count)[leaf]
     )
-    if off_centre(np.argwhere(shed), points[shed[tuple(points.T)].argmax()]) < _CENTRAL:
-        return shed
     appearance = Appearance.of(frame.pixels, frame.inside(), labels, frame.step)
-    if not appearance.packed:  # between nuclei the search did worse than the tree
-        return shed
+    if appearance.packed:
+        if off_centre(np.argwhere(shed), points[shed[tuple(points.T)].argmax()]) < CENTRAL:
+            return shed
+        return walled_part(appearance, region, leaf, branches, points)
+
+    def eccentricity(part: Bools) -> float:
+        return sum(off_centre(np.argwhere(region & (part == part[*at])), at) for at in points)
+
+    midway = nearer_to_second(frame.pixels, region, points[:1], points[1:], frame.step)
+    return min(shed, midway, key=eccentricity)
+
+
+def walled_part(
+    appearance: Appearance, region: Bools, leaf: Ints, branches: Branches, points: Ints
+) -> Bools | None:
+    """Find a part of a packed cell that has a short, dark wall and a click near its middle.
+
+    It is looked for in the result's tree and in a finer one. Of two points, it holds just one.
+    """
     finer = label_tree(region.astype(np.int32), appearance)
     trees = [(leaf, branches), (finer.leaf_of_node[finer.node], Branches(finer.hierarchy.parent))]
     least, best = np.inf, None
     for tree in trees:
-        for place, side, point in _sides(region, *tree, points):
-            if (cost := off_centre(np.argwhere(side), point)) > _RIM:
+        for place, side in _sides(region, *tree, points):
+            held = points[side[tuple(points.T)]]
+            if len(held) != 1 or (cost := off_centre(np.argwhere(side), held[0])) > _RIM:
                 continue
             area, wall = appearance.border(side, region & ~side)
             brightness = (wall.mean() if area else 0) - appearance.signal[side].mean() / 2
@@ -64,18 +82,16 @@ def meant_part(
 
 def _sides(
     region: Bools, leaf: Ints, branches: Branches, points: Ints
-) -> Iterator[tuple[int, Bools, Ints]]:
-    """Yield each cut between two points: its place, smaller side, and the point there."""
-    own, clicked = np.unique(leaf[region]), leaf[tuple(points.T)].tolist()
-    for here, there in ((0, 1), (1, 0)):
-        meeting = branches.meetings(clicked[here], len(branches.order))
+) -> Iterator[tuple[int, Bools]]:
+    """Yield each cut around a point and away from any other: its place, and its smaller side."""
+    own, clicked = np.unique(leaf[region]), leaf[tuple(points.T)]
+    for start in clicked.tolist():
+        meeting = branches.meetings(start, len(branches.order))
         cuts, met = np.unique(meeting[own])[:-1], meeting[leaf]
-        for cut in cuts[cuts >= meeting[clicked[there]]][:_MAX_BRANCHES].tolist():
+        first = meeting[clicked].min() if len(clicked) > 1 else 0
+        for cut in cuts[cuts >= first][:_MAX_BRANCHES].tolist():
             side, place = region & (met > cut), max(int(np.searchsorted(own, cut)), 1)
-            if 2 * side.sum() < region.sum():
-                yield place, side, points[here]
-            else:
-                yield place, region & ~side, points[there]
+            yield place, side if 2 * side.sum() < region.sum() else region & ~side
 
 
 def nearer_to_second(

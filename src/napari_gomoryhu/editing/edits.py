@@ -176,7 +176,7 @@ class Edits(History):
         """Keep two points or strokes apart, splitting their region if they share one.
 
         Strokes are parted where the tree does it. Two points are taken for the middles of two
-        parts, and if a new cut suits them better, it is painted first, as a step of its own.
+        parts, and if a new cut suits them better, that is made.
         """
         draft = self._draft(k)
         seeds = self._seeds(draft, first), self._seeds(draft, second)
@@ -189,8 +189,7 @@ class Edits(History):
         draft.fence_regions(np.unique(draft.label[np.concatenate(seeds)]))
         if (meant := self._meant_part(draft, first, second)) is not None:
             if (leaves := self._whole_leaves(draft, meant)) is None:
-                self.paint(meant, k=k)
-                self.cannot_link(first, second, k=k)
+                self.cut_apart(meant, first, second, k=k)
                 return
             draft.fence(leaves)
         while pair := draft.pair_in_one_zone(ours, theirs):
@@ -202,6 +201,19 @@ class Edits(History):
             draft.fence(part[root] & draft.zone_of(pair[0]))
         sides = np.repeat([0, 1], [len(seeds[0]), len(seeds[1])])
         self._push(draft.step("cannot-link", np.c_[sides, np.concatenate(seeds)]))
+
+    def cut_apart(self, part: Any, first: Any, second: Any, *, k: int | None = None) -> None:
+        """Make some pixels a new region, and keep two points or strokes that this parts apart."""
+        draft = self._draft(k)
+        state, undone, pixels = self.state, self._undone, flat_pixels(part, self.shape)
+        leaves = draft.leaves_for(draft.unused_labels(1)).repeat(len(pixels))
+        self._push(draft.step("new cut", latest([np.c_[pixels, leaves]])))
+        try:
+            self.cannot_link(first, second, k=k)
+        except ValueError:
+            self._undone = undone
+            self._show(state)
+            raise
 
     @property
     def links(self) -> list[Step]:

@@ -45,7 +45,7 @@ class History:
         self._k = hierarchy.default_k
 
     def __len__(self) -> int:
-        return len(self.state.steps)
+        return len(self.done)
 
     def __getstate__(self) -> dict[str, Any]:
         self.flush()
@@ -76,12 +76,12 @@ class History:
     @property
     def done(self) -> list[str]:
         """The actions that `undo` would take back, oldest first."""
-        return [step.action for step in self.state.steps]
+        return [step.action for step in self.state.steps if step.action != "new cut"]
 
     @property
     def undone(self) -> list[str]:
         """The actions that `redo` would make again, next first."""
-        return [step.action for step in self._undone]
+        return [step.action for step in self._undone if step.action != "new cut"]
 
     @property
     def unsaved(self) -> bool:
@@ -96,8 +96,9 @@ class History:
         """Take back the last edit. Returns whether there was one."""
         self.flush()
         if steps := self.state.steps:
-            self._undone = [steps[-1], *self._undone]
-            self._show(self.state.with_steps(*steps[:-1]))
+            count = 1 + any(step.action == "new cut" for step in steps[-2:-1])
+            self._undone = [*steps[-count:], *self._undone]
+            self._show(self.state.with_steps(*steps[:-count]))
         return bool(steps)
 
     def redo(self) -> bool:
@@ -105,8 +106,9 @@ class History:
         self.flush()
         if not self._undone:
             return False
-        step, *self._undone = self._undone
-        self._show(self.state.with_steps(*self.state.steps, step))
+        count = 1 + (self._undone[0].action == "new cut")
+        steps, self._undone = self._undone[:count], self._undone[count:]
+        self._show(self.state.with_steps(*self.state.steps, *steps))
         return True
 
     def flush(self) -> None:
@@ -117,7 +119,7 @@ class History:
     def to_arrays(self) -> dict[str, Array]:
         """Return K and the whole history as arrays of numbers and text."""
         self.flush()
-        cursor = np.array([self._k, len(self)], np.int64)
+        cursor = np.array([self._k, len(self.state.steps)], np.int64)
         return {"cursor": cursor, **pack([*self.state.steps, *self._undone])}
 
     def restore(self, arrays: Mapping[str, Array]) -> None:

@@ -33,7 +33,9 @@ ACTIONS = (
     "reject",
     "example",
     "unlink",
+    "new cut",
 )
+"""A new cut is painting that the next step needs. The user undoes and counts the two as one."""
 DOUBTS = ("split", "merge", "add", "delete")
 MAX_LABEL = np.iinfo(np.int32).max
 
@@ -83,7 +85,7 @@ class Step:
 
     @property
     def paints(self) -> bool:
-        return self.action in ("paint", "example")
+        return self.action in ("paint", "example", "new cut")
 
     def prunes(self, leaf: int) -> bool:
         return self.action == "prune" and leaf in self.leaves

@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from ..arrays import Box, Ints
 from ..editing.appearance import contrast, diameter_of
-from ..editing.dividing import nearer_to_second, off_centre
+from ..editing.dividing import CENTRAL, nearer_to_second, off_centre, walled_part
 from ..editing.painting import flat_pixels
 from ..filters.gaussian import smooth
 from ..hierarchy.lookup import relabel
@@ -27,6 +27,8 @@ _MAX_PIXELS = 2**21
 _FIRST_DIAMETER = 16.0
 # A clicked object must stand out by about so many deviations of the smoothed background.
 _CLEAR = 3.5
+# How much a click that is `off_centre` in its side counts against a cut, in log odds.
+_AIM = 6.0
 
 
 def division(
@@ -66,11 +68,17 @@ def likeliest_split(leaves: Leaves, point: Sequence[int]) -> Ints | None:
     whole = tuple(slice(0, length) for length in labels.shape)
     region = Patch.of(whole, labels == head)
     assert region is not None
-    splits = Proposer(view.frame, labels, TreeCuts(edits.branches, edits.k, leaf)).splits([region])
+    proposer = Proposer(view.frame, labels, TreeCuts(edits.branches, edits.k, leaf))
+    if proposer.appearance.packed:
+        mask, click = labels == head, np.array([view.point])
+        part = walled_part(proposer.appearance, mask, leaf, edits.branches, click)
+        if part is not None and off_centre(np.argwhere(part), view.point) < CENTRAL:
+            return view.in_scan(np.argwhere(part))
+    splits = proposer.splits([region])
     points, parts = splits.sets.points, splits.parts(0)
     clicked = parts == parts[(points == view.point).all(axis=1)]
     scores = {
-        cut: splits.log_odds[0, cut] - off_centre(points[clicked[:, cut]], view.point)
+        cut: splits.log_odds[0, cut] - _AIM * off_centre(points[clicked[:, cut]], view.point)
         for cut in np.flatnonzero(splits.possible[0]).tolist()
     }
     if not scores:

@@ -100,7 +100,7 @@ def test_double_clicks_collapse_and_reset(show, qtbot):
     assert view.tree.cuts.tolist() == [3, 4, 5]
 
 
-def test_the_count_includes_edits_and_the_axis_says_what_it_shows(show, panel):
+def test_the_count_includes_edits_and_a_hover_says_what_the_heights_are(show, panel):
     result = stripes(k=5)
     assert show(result).measure == "flow"
     result.edits.merge(1, 2)
@@ -130,7 +130,7 @@ def test_the_subtree_pictures_each_fork_and_a_click_takes_it(show, panel, qtbot)
         (4, [1, 3, 4]),
         (5, [1, 3, 4, 5]),
     ]
-    left, right = forks[1].picture[64, [40, 88]].astype(int)
+    left, right = forks[1].picture[96, [60, 132]].astype(int)
     assert left[2] > left[0]  # blue
     assert right[0] > right[2]  # yellow
     drag(panel.subtree, QPointF(0.6 * panel.subtree.width(), 30))

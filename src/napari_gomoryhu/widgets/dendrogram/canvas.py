@@ -13,7 +13,7 @@ from qtpy.QtWidgets import QSizePolicy, QWidget
 from ...arrays import Bools, Floats, Ints
 from ...io.paths import PathLike, writing
 from ..docks.forms import counted
-from .drawing import ACCENT, brief, ink, polygon
+from .drawing import ACCENT, ink, polygon
 from .sketch import Sketch
 
 Colours: TypeAlias = Callable[[Ints], Floats]
@@ -53,7 +53,7 @@ class Canvas(QWidget):
     @property
     def plot(self) -> QRectF:
         metrics = self.fontMetrics()
-        left = metrics.horizontalAdvance("8e-88") + 8
+        left = metrics.horizontalAdvance("88888") + 8
         return QRectF(self.rect()).adjusted(left, 2, -4, -metrics.height() - 8)
 
     def corners(self, tree: Sketch) -> tuple[Floats, ...]:
@@ -114,20 +114,19 @@ class Canvas(QWidget):
         return [QColor.fromRgbF(*colour) for colour in rgb.tolist()]
 
     def _draw_axis(self, painter: QPainter, tree: Sketch) -> None:
-        """The axis is uneven, so it is labelled with the heights of some forks."""
+        """The axis is uneven, so some forks are labelled with the K at which they are made."""
         plot, line = self.plot, self.fontMetrics().height()
-        free, last = line * 1.5, ""
+        free = line * 1.5
         painter.setPen(ink(self, 0.7))
-        painter.drawText(QRectF(2, 0, plot.width(), line), self.measure)
+        painter.drawText(QRectF(2, 0, plot.width(), line), "K, the number of regions")
         for cut in tree.cuts:
-            y, text = float(self.to_y(tree.y_of(cut))), brief(tree.hierarchy.height[cut])
-            if y >= free and text != last:
+            if (y := float(self.to_y(tree.y_of(cut)))) >= free:
                 painter.setPen(ink(self, 0.08))
                 painter.drawLine(QLineF(plot.left(), y, plot.right(), y))
                 painter.setPen(ink(self, 0.7))
                 box = QRectF(0, y - line / 2, plot.left() - 4, line)
-                painter.drawText(box, Qt.AlignmentFlag.AlignRight, text)
-                free, last = y + 2 * line, text
+                painter.drawText(box, Qt.AlignmentFlag.AlignRight, str(cut))
+                free = y + 2 * line
 
     def _tip_labels(self, tree: Sketch) -> Ints:
         """Return each tip's label, or -1 if it holds several regions."""

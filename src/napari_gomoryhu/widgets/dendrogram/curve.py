@@ -51,7 +51,7 @@ class CountCurve(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.k = 0
-        self.setFixedHeight(3 * self.fontMetrics().height() + 4)
+        self.setFixedHeight(4 * self.fontMetrics().height() + 4)
         self.setCursor(Qt.CursorShape.SizeHorCursor)
         self.setToolTip(
             wrapped(
@@ -88,7 +88,7 @@ class CountCurve(QWidget):
                 painter.drawText(band.adjusted(-20, 0, 20, 0), flags, f"{k:,}")
             painter.setPen(ink(self, 0.6))
             corner = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignBottom
-            painter.drawText(self.rect().adjusted(0, 0, -3, 0), corner, "count by height")
+            painter.drawText(self.rect().adjusted(0, 0, -3, 0), corner, "K by height")
             painter.setPen(ink(self, 0.9))
             y = height - (height - 2) * rises / rises[-1]
             painter.drawPolyline(polygon(*np.c_[columns, y].tolist()))

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 from qtpy.QtCore import QPointF
 from qtpy.QtGui import QColor, QPolygonF
 from qtpy.QtWidgets import QWidget
@@ -20,13 +19,6 @@ def ink(widget: QWidget, opacity: float = 1.0) -> QColor:
 
 def polygon(*corners: Any) -> QPolygonF:
     return QPolygonF([QPointF(*corner) for corner in corners])
-
-
-def brief(value: float) -> str:
-    """Round a height to fit beside the axis."""
-    if value == 0 or 0.01 <= value < 1e4:
-        return f"{float(f'{value:.2g}'):g}"
-    return np.format_float_scientific(value, 0, trim="-", exp_digits=1).replace("+", "")
 
 
 def describe_cut(hierarchy: Hierarchy, cut: int, measure: str) -> str:

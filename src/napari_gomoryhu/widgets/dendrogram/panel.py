@@ -63,7 +63,8 @@ class TreePanel(QObject):
         self.spin.setKeyboardTracking(False)
         self.spin.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.spin.valueChanged.connect(self.set_k)
-        self.controls = box(QHBoxLayout(), self.count, (self.slider, 1), self.spin)
+        self.row = box(QHBoxLayout(), (self.count, 1), self.spin)
+        self.controls = box(QVBoxLayout(), self.slider, self.row)
 
     def follow(self, result: Segmentation | None, colours: Colours | None = None) -> None:
         if self.result is not None:
@@ -122,8 +123,6 @@ class TreePanel(QObject):
             self.dendrogram.move_line(k)
             self.curve.move_line(k)
             self.count.setText(counted(count, "region"))
-            widest = max(self.count.minimumWidth(), self.count.sizeHint().width())
-            self.count.setMinimumWidth(widest)
             self.subtree.setEnabled(False)  # its forks are those of the last K, until it is redrawn
             self._quiet.start()
             with QSignalBlocker(self.slider), QSignalBlocker(self.spin):

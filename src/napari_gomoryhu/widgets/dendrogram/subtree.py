@@ -15,7 +15,9 @@ from ..qt import rgb_image
 from .drawing import ACCENT, describe_cut, ink, polygon
 from .sketch import Sketch
 
-_FORKS, _THUMBNAIL_PIXELS, _MOST_LAZY_PIXELS = 4, 128, 2**22
+_FORKS, _THUMBNAIL_PIXELS, _MOST_LAZY_PIXELS = 4, 192, 2**22
+# A picture of a large region shows only this many times the width of the part that it sheds.
+_CONTEXT = 5
 # From Okabe and Ito's palette: the region, the parts it would shed, and what it would merge with.
 _PARTS = np.array(
     [[86, 180, 233], [240, 228, 66], [0, 158, 115], [230, 159, 0], [213, 94, 0], [204, 121, 167]]
@@ -56,6 +58,11 @@ class Subtree(QWidget):
 
     def sizeHint(self) -> QSize:
         return QSize(320, 0)
+
+    @property
+    def _pitch(self) -> float:
+        """The width that each fork has, so that a few get larger pictures."""
+        return self.width() / max(len(self.forks), 2)
 
     def show_region(self, result: Segmentation | None, leaves: Bools | None) -> None:
         self.forks, self.tree = [], None
@@ -105,7 +112,7 @@ class Subtree(QWidget):
 
     def _draw_tree(self, painter: QPainter, tree: Sketch) -> None:
         """Draw it on its side, with each fork above its picture."""
-        pitch, bottom = self.width() / _FORKS, self._frame(0).top()
+        pitch, bottom = self._pitch, self._frame(0).top()
         column = np.searchsorted(tree.cuts, tree.cut)
         x = np.where(tree.cut, pitch * (column + 0.5), self.width() - 6)
         y = 4 + tree.x * (bottom - 8)
@@ -124,12 +131,12 @@ class Subtree(QWidget):
         painter.drawLine(QLineF(line, 2, line, bottom - 2))
 
     def _frame(self, index: int) -> QRectF:
-        pitch, room = self.width() / _FORKS, self.height() - self.fontMetrics().height()
+        pitch, room = self._pitch, self.height() - self.fontMetrics().height()
         side = min(pitch - 6, 0.7 * room)
         return QRectF(pitch * (index + 0.5) - side / 2, room - side, side, side)
 
     def _fork_at(self, point: QPointF) -> Fork | None:
-        index = int(point.x() * _FORKS / self.width())
+        index = int(point.x() / self._pitch)
         return self.forks[index] if 0 <= index < len(self.forks) else None
 
     def mouseMoveEvent(self, event: Any) -> None:
@@ -155,13 +162,20 @@ def _picture(result: Segmentation, run: slice, scope: slice, heads: Ints, cut: i
     for number, head in enumerate(heads[1:], 2):
         part[branches.order[branches.shed(head)]] = number
     whole, own = pieces.total(part > 0), pieces.total(branches.mask(branches.shed(cut), len(part)))
-    low, high, steps = whole.low[0, -2:], whole.high[0, -2:], np.array(scan.geometry.steps[-2:])
-    sides = 1.25 * np.max((high - low + 2) * steps) / steps
+    steps = np.array(scan.geometry.steps[-2:])
+    side, centre = min(
+        (
+            float(zoom * np.max((x.high[0, -2:] - x.low[0, -2:] + 2) * steps)),
+            ((x.low[0, -2:] + x.high[0, -2:]) / 2).tolist(),
+        )
+        for zoom, x in ((1.25, whole), (_CONTEXT, own))
+    )
+    sides = side / steps
     slow = scan.is_lazy and sides.prod() > _MOST_LAZY_PIXELS
     if len(scan.shape) < 2 or own.size[0] <= 0 or slow:
         return None
     across = np.linspace(-0.5, 0.5, _THUMBNAIL_PIXELS)
-    wanted = np.floor((low + high)[:, None] / 2 + sides[:, None] * across).astype(int)
+    wanted = np.floor(np.array(centre)[:, None] + sides[:, None] * across).astype(int)
     at = wanted.clip(0, np.array(scan.shape[-2:])[:, None] - 1)
     strides = np.maximum(sides // _THUMBNAIL_PIXELS, 1).astype(int)
     plane = own.mean(own.position)[0, :-2].round().astype(int).tolist()

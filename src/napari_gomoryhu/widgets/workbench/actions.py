@@ -93,8 +93,11 @@ def needs_dividing(session: Session, first: Ints, second: Ints) -> bool:
     return True
 
 
-def cannot_link(session: Session, first: Ints, second: Ints) -> str:
-    session.edits.cannot_link(first, second)
+def cannot_link(session: Session, first: Ints, second: Ints, part: Ints | None = None) -> str:
+    if part is None:
+        session.edits.cannot_link(first, second)
+    else:
+        session.edits.cut_apart(part, first, second)
     return "Split and linked: these stay in different regions."
 
 

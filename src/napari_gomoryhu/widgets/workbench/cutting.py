@@ -53,8 +53,7 @@ class Cutter(QObject):
             session.edits.flush()
             if before != (session.edits.state, session.edits.k):
                 raise ValueError("The regions changed in the meantime. Split them again.")
-            session.edits.paint(points)
-            return actions.cannot_link(session, first, second)
+            return actions.cannot_link(session, first, second, points)
 
         self._points = np.concatenate([first, second])
         self._start(call, divided)

@@ -160,8 +160,8 @@ class Workbench(QWidget):
         def add(row: Any, name: str, hint: str, action: Callable[[Session], str]) -> None:
             self._button(row, name, hint, partial(self._do, action))
 
-        add(self.tree.controls, "Undo", "Ctrl+Z. Edits and paint share one history.", actions.undo)
-        add(self.tree.controls, "Redo", "Ctrl+Shift+Z", actions.redo)
+        add(self.tree.row, "Undo", "Ctrl+Z. Edits and paint share one history.", actions.undo)
+        add(self.tree.row, "Redo", "Ctrl+Shift+Z", actions.redo)
         add(line, "Split along cut", "Make the smaller side a new region.", self._split_cut)
         add(line, "Surface", "Show the selection, or else the chosen class, in 3D.", self._surface)
         hint = "Save the result with its K, edits and history, to open later. * means unsaved."
@@ -252,6 +252,7 @@ class Workbench(QWidget):
         self._show_saving()
         if session := self.session:
             session.outdate()
+            self.review.outdate()
             self.buttons["Undo"].setEnabled(len(session.edits) > 0)
             self.buttons["Redo"].setEnabled(bool(session.edits.undone))
 

@@ -23,6 +23,7 @@ _QUESTIONS = {
     "add": "Add a missed object?",
     "delete": "Delete region {}?",
 }
+_LOOKING = "Looking for errors..."
 _STEP_SECONDS = 0.1
 # A doubt this likely is worth asking about before the search has ended.
 _LIKELY = 0.2
@@ -38,7 +39,7 @@ class ReviewPage(QWidget):
         self.session: Session | None = None
         self.doubt: Doubt | None = None
         self.stepper = Stepper(self)
-        self._shown_at: tuple[Any, int] | None = None
+        self._is_current = False
         self.question, self.left, self.pictures = QLabel(), QLabel(), _Pictures()
         self.question.setStyleSheet("font-weight: bold")
         for label in (self.question, self.left):
@@ -76,16 +77,22 @@ class ReviewPage(QWidget):
     def hideEvent(self, event: Any) -> None:
         self._restart()
 
+    def outdate(self) -> None:
+        """Withdraw the doubt as soon as the regions change, so that no key answers an old one."""
+        self.stepper.stop()
+        self._clear(_LOOKING)
+        self._is_current = False
+
     def _settled(self) -> None:
-        if self.session and self._shown_at != (self.session.edits.state, self.session.edits.k):
+        if not self._is_current:
             self._restart()
 
     def _restart(self) -> None:
         self.stepper.stop()
         self._clear("")
         if self.session is not None and self.isVisible():
-            self._shown_at = self.session.edits.state, self.session.edits.k
-            self.question.setText("Looking for errors...")
+            self._is_current = True
+            self.question.setText(_LOOKING)
             self.stepper.start(self._search(self.session), 0)
 
     def _search(self, session: Session) -> Iterator[None]:

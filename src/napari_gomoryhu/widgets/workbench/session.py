@@ -223,6 +223,6 @@ class Session(QObject):
         flow, first = self.result.hierarchy.flow, int(leaves.argmax())
         if cut:
             parts.append(f"divides at flow {flow[cut]:.3g}")
-        elif first < len(flow) and labels.min() == labels.max():
+        elif first < len(flow) and flow[first] and labels.min() == labels.max():
             parts.append(f"cut flow {flow[first]:.3g}")
         return f"{name}: {', '.join(parts)}"
