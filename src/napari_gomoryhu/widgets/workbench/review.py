@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from qtpy.QtCore import QRectF, QSize, Qt, Signal
@@ -11,8 +12,11 @@ from qtpy.QtWidgets import QHBoxLayout, QLabel, QPushButton, QSizePolicy, QVBoxL
 from ...arrays import Array
 from ...errors import EXPECTED, explain
 from ...review.doubts import Doubt, Doubts
+from ...review.warm_up import warm_up_review
+from ...runtime.jit import is_compiled
 from ..docks.forms import counted
 from ..jobs.stepper import Stepper
+from ..jobs.worker import WORKER, Job
 from ..qt import box, rgb_image
 from .previews import Preview, marked
 from .session import Session
@@ -39,7 +43,8 @@ class ReviewPage(QWidget):
         self.session: Session | None = None
         self.doubt: Doubt | None = None
         self.stepper = Stepper(self)
-        self._is_current = False
+        self._is_current = self._is_warm = False
+        self._compiling: Job | None = None
         self.question, self.left, self.pictures = QLabel(), QLabel(), _Pictures()
         self.question.setStyleSheet("font-weight: bold")
         for label in (self.question, self.left):
@@ -97,6 +102,7 @@ class ReviewPage(QWidget):
 
     def _search(self, session: Session) -> Iterator[None]:
         """If the search is long, show a likely doubt meanwhile. It stays until it is answered."""
+        yield from self._compile()
         doubts, pause = session.result.doubts(), time.monotonic() + _STEP_SECONDS
         try:
             for _ in doubts.prepare():
@@ -115,6 +121,15 @@ class ReviewPage(QWidget):
         except EXPECTED as error:
             self._clear("There is no review.")
             session.complained.emit(explain(error))
+
+    def _compile(self) -> Iterator[None]:
+        """Leave any compiling to the worker process, as here it would stall the window."""
+        if not (self._is_warm or is_compiled(warm_up_review)):
+            self._compiling = Job(partial(warm_up_review)).start()
+        self._is_warm = True
+        while self._compiling in WORKER.jobs:
+            self.left.setText("Compiling, the first time only.")
+            yield
 
     def _tell(self, doubt: Doubt, remaining: str) -> None:
         self.left.setText(f"{doubt.probability:.0%} likely. {remaining}")
