@@ -5,6 +5,7 @@ from functools import partial
 from itertools import product
 from pathlib import Path
 
+import cv2
 import higra
 import numpy as np
 import skimage
@@ -53,12 +54,13 @@ def rows(data: Path | None) -> Iterator[Row]:
         )
     for height, width in ((520, 696), (2048, 2048)):
         field = inputs.nuclei(height, width)
-        yield race(
-            f"nuclei, {height} x {width}",
-            partial(labels_of, field, "nuclei"),
-            "Otsu and watershed",
-            partial(distance_watershed, field, np.ones(2), 1.5, 7),
-        )
+        peers = {
+            "Otsu and watershed": partial(distance_watershed, field, np.ones(2), 1.5, 7),
+            "the same in OpenCV": partial(opencv_watershed, field, 1.5, 7),
+        }
+        for name, peer in peers.items():
+            ours = partial(labels_of, field, "nuclei")
+            yield race(f"nuclei, {height} x {width}", ours, name, peer)
     yield Row("membranes, 2048 x 2048", seconds(partial(labels_of, walls(2048, 2048), "membranes")))
     for source, preset in HELD_OUT:
         if data and (paths := sorted(data.glob(f"lab/{source}*.image.tif"))[1::2]):
@@ -138,6 +140,21 @@ def distance_watershed(image: Array, step: Array, blur: float, gap: float) -> In
     nearby = ndimage.maximum_filter(distance, 1 + 2 * np.rint(gap / step).astype(int))
     markers = skimage.measure.label(objects & (distance >= nearby), connectivity=1)
     return skimage.segmentation.watershed(-distance, markers, mask=objects)
+
+
+def opencv_watershed(image: Array, blur: float, gap: int) -> Ints:
+    """The steps of `distance_watershed` in OpenCV, in 8 bits and without filling holes."""
+    grey = cv2.normalize(image, None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
+    _, objects = cv2.threshold(cv2.GaussianBlur(grey, (0, 0), blur), 0, 1, cv2.THRESH_OTSU)
+    distance = cv2.distanceTransform(objects, cv2.DIST_L2, cv2.DIST_MASK_5)
+    distance = cv2.GaussianBlur(distance, (0, 0), blur)
+    nearby = cv2.dilate(distance, np.ones((2 * gap + 1,) * 2, np.uint8))
+    count, markers = cv2.connectedComponents(objects & (distance >= nearby))
+    # OpenCV takes no mask, so the background is one more marker. It floods by colour differences.
+    markers[objects == 0] = count
+    cv2.watershed(cv2.cvtColor(objects * np.uint8(255), cv2.COLOR_GRAY2BGR), markers)
+    markers[(markers == count) | (markers < 0)] = 0
+    return markers
 
 
 def distance_watersheds(image: Array, step: Array) -> Iterator[Ints]:

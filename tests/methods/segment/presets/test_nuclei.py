@@ -69,6 +69,29 @@ def test_lowering_k_drops_the_dimmest_nucleus_first():
     assert [result.labels(k=3)[at] > 0 for at in CENTRES[:3]] == [True, False, True]
 
 
+def test_a_dim_nucleus_keeps_the_side_that_faces_a_bright_one():
+    truth = np.where(pair := balls(TRUTH.shape, [(30, 100), (30, 123)], 10), pair + 9, TRUTH)
+    labels = nuclei(stained(truth, [*[100] * 9, 300, 50], 1)).labels()
+    assert matches(labels, truth, 0.75)
+
+
+def test_a_faint_smear_on_a_nucleus_is_background_until_k_is_raised():
+    smear = ndimage.binary_dilation((ROWS == 20) & (COLUMNS > 28) & (COLUMNS < 48), iterations=4)
+    smear |= (np.abs(COLUMNS - 44) < 4) & (np.abs(ROWS - 20) < 16)
+    result = nuclei(stained(np.where(smear & (TRUTH == 0), 10, TRUTH), [*[100] * 9, 22], 1))
+    assert matches(result.labels(), TRUTH)
+    assert result.labels()[20, 44] == 0
+    assert result.labels(k=result.max_k)[20, 44] > 0
+
+
+def test_photon_noise_on_the_nuclei_sets_the_smoothing():
+    clean = 100.0 * (TRUTH > 0)
+    even, photons = np.random.default_rng(0).normal(0, [[[5]], [[1]]], (2, *TRUTH.shape))
+    photons *= np.where(TRUTH, 40, 2)
+    less, more = (nuclei(clean + noise, object_size=20).settings.scale for noise in (even, photons))
+    assert more > 1.15 * less
+
+
 def test_a_dark_nucleolus_is_no_hole():
     image = stained(np.where(balls(TRUTH.shape, CENTRES[:1], 2.5), 0, TRUTH))
     labels = nuclei(image).labels()

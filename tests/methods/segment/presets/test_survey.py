@@ -23,6 +23,14 @@ def test_bright_debris_sets_neither_size_nor_contrast(brightness):
     assert matches(result.labels(), np.where(debris, 17, TRUTH))
 
 
+def test_one_perfect_disc_does_not_set_the_contrast_of_ragged_nuclei_of_its_size():
+    wobble = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(2, 180, 250)), (0, 3, 3))
+    truth = ndimage.map_coordinates(TRUTH, np.indices(TRUTH.shape) + 34 * wobble, order=0)
+    debris = balls(TRUTH.shape, [(90, 218)], 11)
+    labels = nuclei(stained(truth) + stained(debris, 3000, 0)).labels()
+    assert (labels[truth > 0] > 0).mean() > 0.9
+
+
 def test_granules_are_not_taken_for_nuclei():
     truth, rng = balls((276, 276), 3 * CENTRES[[0, 1, 4, 5]], 30), np.random.default_rng(0)
     granules = ndimage.gaussian_filter((rng.random(truth.shape) < 0.005) * (truth > 0) * 1.0, 1.8)

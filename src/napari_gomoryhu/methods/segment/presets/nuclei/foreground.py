@@ -27,7 +27,7 @@ _WIDEST = 6.0
 _CLEAR = 18.0
 # An outline lies this share of the way up to the peak, as it does in published labels: outside the
 # half maximum in fluorescence, more so in the blur of a stack, and close to it for a dye.
-_OUTLINE, _OUTLINE_IN_3D, _OUTLINE_OF_DYE = 0.39, 0.22, 0.45
+_OUTLINE, _OUTLINE_IN_3D, _OUTLINE_OF_DYE = 0.39, 0.3, 0.45
 # This share of the trough is taken for haze. With all of it, a large flat nucleus would be hollow.
 _HAZE = 0.65
 # Nothing is foreground below this share of the typical contrast, or this many times the noise.

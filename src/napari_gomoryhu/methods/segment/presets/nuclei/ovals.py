@@ -26,8 +26,8 @@ LEAST_MISFIT = 0.01
 """What pixels alone add to the share of its ellipse that a region leaves unfilled."""
 
 _BLUR, _PLANE = 0.8, (np.inf, 1.0, 1.0)
-# The finest level is seen through three windows of this side. Each coarser one gets twice as
-# many, because its objects are fewer.
+# The finest level is seen through three windows of this side. Coarser ones get more, because
+# their objects are fewer.
 _WINDOW = 128
 # The odds that a region is a nucleus, from a logistic regression on labelled images:
 # (diameter / misfit to ellipse) ** SHAPE * prominence * edge / noise.
@@ -69,7 +69,8 @@ class Ovals:
 
 def _pyramid(sections: Sections, sign: int) -> Iterator[tuple[Floats, Bools, int]]:
     planes, inside, pitch = np.array(sections.planes), np.array(sections.inside), 1
-    planes *= sign
+    if sign < 0:
+        planes = -planes
     while len(planes) and (pitch == 1 or min(planes.shape[1:]) >= 1.5 * DIAMETER):
         yield planes, inside, pitch
         rows = planes[:, :-1:2] + planes[:, 1::2]
@@ -79,7 +80,7 @@ def _pyramid(sections: Sections, sign: int) -> Iterator[tuple[Floats, Bools, int
 
 def _of_level(planes: Floats, inside: Bools, pitch: int) -> Floats:
     """Return the columns of `Ovals` for one level of the pyramid."""
-    budget, seen = 3 * pitch * _WINDOW**2, 1.0
+    budget, seen = (2 + pitch) * _WINDOW**2, 1.0
     if planes.size > budget:
         shapes = [planes.shape[1:]] * len(planes)
         windows, seen = busiest(list(planes[:, ::3, ::3]), shapes, _WINDOW, budget)
@@ -93,29 +94,28 @@ def _of_level(planes: Floats, inside: Bools, pitch: int) -> Floats:
 
 def _regions(planes: Floats, inside: Bools) -> Floats:
     """Return the odds, diameter, rise and height of the best region around each local maximum."""
-    middle = smooth(planes, _BLUR, _PLANE)
-    middle -= middle.min()
-    grey = np.concatenate([middle[:, :1], middle, middle[:, -1:]], axis=1)
+    grey = smooth(planes, _BLUR, _PLANE)
+    grey -= grey.min()
+    # A rim that is never flooded gives every other pixel four neighbours.
+    grey = np.concatenate([grey[:, :1], grey, grey[:, -1:]], axis=1)
     grey = np.concatenate([grey[..., :1], grey, grey[..., -1:]], axis=2)
-    up, down = grey[:, :-2, 1:-1], grey[:, 2:, 1:-1]
-    left, right = grey[:, 1:-1, :-2], grey[:, 1:-1, 2:]
-    gradient = np.sqrt(np.square(down - up) + np.square(right - left)) / 2
+    middle = grey[:, 1:-1, 1:-1]
+    down, right = grey[:, 2:, 1:-1] - grey[:, :-2, 1:-1], grey[:, 1:-1, 2:] - grey[:, 1:-1, :-2]
+    gradient = np.sqrt(down * down + right * right) / 2
     dark, noise = (_lower_quartile(x[:, ::3, ::3][inside[:, ::3, ::3]]) for x in (middle, gradient))
-    noise += 1e-6
-    # Summed over a region, the Laplacian is the gradient summed along its outline.
-    terms = np.empty((3, *grey.shape), np.float32)
-    terms[0], flooded = grey, np.zeros(grey.shape, bool)
-    terms[1, :, 1:-1, 1:-1] = 4 * middle - (up + down) - (left + right)
-    terms[2, :, 1:-1, 1:-1] = smooth(gradient, DIAMETER / 2, _PLANE)
+    noise, top = noise + 1e-6, grey.max()
+    around, flooded = np.empty_like(grey), np.zeros(grey.shape, bool)
+    around[:, 1:-1, 1:-1] = smooth(gradient, DIAMETER / 2, _PLANE)
 
     # A clear region is whole long before the flood reaches the background, which is most pixels.
-    flooded[:, 1:-1, 1:-1] = middle > dark + min(_CLEAR / 2 * noise, (middle.max() - dark) / 8)
+    flooded[:, 1:-1, 1:-1] = middle > dark + min(_CLEAR / 2 * noise, (top - dark) / 8)
     pixels = np.flatnonzero(flooded)
     # The bits of floats that are not negative sort as the floats do.
-    order = pixels.take(stable_order((middle.max() - grey.take(pixels)).view(np.int32)))
+    order = pixels.take(stable_order((top - grey.take(pixels)).view(np.int32)))
     owner, root = np.full(grey.size, -1, np.int32), np.empty(len(order), np.int32)
     sums, best = np.empty((len(order), 10)), np.empty((len(order), 4))
-    count = _flood(order, grey.shape[2], terms.reshape(3, -1), noise, owner, root, sums, best)
+    images = grey.ravel(), around.ravel()
+    count = _flood(order, grey.shape[2], *images, noise, owner, root, sums, best)
     return best[:count][best[:count, 0] > 0].T
 
 
@@ -127,7 +127,8 @@ def _lower_quartile(values: Floats) -> float:
 def _flood(
     order: Ints,
     width: int,
-    terms: Floats,
+    grey: Floats,
+    around: Floats,
     noise: float,
     owner: Ints,
     root: Ints,
@@ -136,15 +137,15 @@ def _flood(
 ) -> int:
     """Add pixels in `order`, and judge a region as it grows and before it meets another.
 
-    A row of `sums` holds a region's area, five moments, its three `terms`, and the area at which
-    to judge it next. Returns the number of regions.
+    A row of `sums` holds a region's area, five moments, its sums of `grey`, of the Laplacian and of
+    the gradients `around`, and the area at which to judge it next. Returns the number of regions.
     """
     count, largest = 0, np.pi * (1.25 * DIAMETER) ** 2
     for pixel in order:
-        region, level = -1, terms[0, pixel]
+        region, level = -1, grey[pixel]
         for neighbour in (pixel - width, pixel - 1, pixel + 1, pixel + width):
             other = owner[neighbour]
-            if other < 0:
+            if other < 0 or other == region:
                 continue
             while root[other] != other:
                 root[other] = root[root[other]]
@@ -169,10 +170,16 @@ def _flood(
         sums[region, 0] += 1
         if sums[region, 0] <= largest:
             y, x = divmod(pixel, width)
-            for column, term in enumerate((y, x, y * y, x * x, y * x)):
-                sums[region, 1 + column] += term
-            for column in range(3):
-                sums[region, 6 + column] += terms[column, pixel]
+            sums[region, 1] += y
+            sums[region, 2] += x
+            sums[region, 3] += y * y
+            sums[region, 4] += x * x
+            sums[region, 5] += y * x
+            # Summed over a region, the Laplacian is the gradient summed along its outline.
+            beside = grey[pixel - width] + grey[pixel + width] + grey[pixel - 1] + grey[pixel + 1]
+            sums[region, 6] += level
+            sums[region, 7] += 4 * level - beside
+            sums[region, 8] += around[pixel]
             if sums[region, 0] >= sums[region, 9]:
                 sums[region, 9] = 1.2 * sums[region, 0]
                 _judge(sums, region, level, noise, best)

@@ -27,10 +27,10 @@ _ALIKE = 0.35
 # A size that so many ovals share keeps half of its votes, since one or two may be debris.
 _FEW = 4.0
 # The usual reading stands unless another has this many times its votes.
-_UPSET = 1.5
+_OVERRULE = 1.5
 # This much evidence makes nuclei likely.
 CONVINCING = 0.45
-# An oval's outline lies about half way up, and its mean a third of its contrast above that.
+# A nucleus's contrast to the background is about this many times the `rise` of its oval.
 _RISES_PER_CONTRAST = 3.0
 _SIZES = 2 ** np.arange(2, 11, 1 / 8)
 
@@ -51,7 +51,7 @@ class Survey:
     evidence
         From 0 to 1: the chance that the best oval is a nucleus, less what noise would explain.
     empty
-        Nothing stands out from the noise.
+        No more looks like a nucleus than in noise.
     purity, count
         How sure the ovals of the winning size are, from 0 to 1, and how many sure ones they equal.
     notes
@@ -83,9 +83,9 @@ class Survey:
         sample, stride = sampling.overview(frame, 2**16 if len(frame.shape) == 2 else 2**20)
         trials = [Trial.of(frame, r, sample, stride) for r in _readers(sample, settings)]
         last = trials[-1]
-        if settings.invert is None and isinstance(last.reader, Grey) and not last.lopsided:
+        if settings.invert is None and isinstance(last.reader, Grey) and not last.bright_on_dark:
             trials.append(last.negative)
-        best = max(trials, key=lambda t: t.votes.max() * (_UPSET if t is trials[0] else 1))
+        best = max(trials, key=lambda t: t.votes.max() * (_OVERRULE if t is trials[0] else 1))
         evidence, noise, notes = best.evidence(), best.sections.noise(), []
         empty = not best.shows_objects()
         if best.tells_size() and not empty:
@@ -94,7 +94,7 @@ class Survey:
         else:
             diameter, contrast = settings.object_size or DIAMETER, best.span
         if empty:
-            notes.append("Nothing stands out from the noise. Raise K to see the likeliest objects.")
+            notes.append("Nothing stands out as a nucleus. Raise K to see the likeliest objects.")
         elif evidence < CONVINCING:
             notes.append("Little in this image looks like a nucleus. Check the preset and channel.")
         elif not settings.object_size and (rival := best.rival()):
@@ -103,9 +103,8 @@ class Survey:
                 "nuclei. The first size was used; set object_size if it is the wrong one."
             )
         noises = noise, max(noise, best.sections.noise(best.spread[1] + contrast / 2))
-        return cls(
-            best.reader, diameter, contrast, *noises, evidence, empty, *best.voters(), tuple(notes)
-        )
+        voters = best.purity_and_count()
+        return cls(best.reader, diameter, contrast, *noises, evidence, empty, *voters, tuple(notes))
 
 
 @dataclass(frozen=True)
@@ -117,15 +116,10 @@ class Trial:
 
     @classmethod
     def of(
-        cls,
-        frame: Frame,
-        reader: Grey | Dye,
-        sample: Frame,
-        stride: tuple[int, ...],
-        budget: int = 2**22,
+        cls, frame: Frame, reader: Grey | Dye, sample: Frame, stride: tuple[int, ...]
     ) -> "Trial":
         grey = reader.read(sample, sample.inside())
-        return cls(reader, Sections.of(frame, reader, grey, stride, budget))
+        return cls(reader, Sections.of(frame, reader, grey, stride, budget=2**22))
 
     @cached_property
     def ovals(self) -> Ovals:
@@ -141,7 +135,8 @@ class Trial:
         return self.sections.spread()
 
     @property
-    def lopsided(self) -> bool:
+    def bright_on_dark(self) -> bool:
+        """The values reach far further above their median than below, which noise does not."""
         return is_lopsided(self.spread)
 
     @property
@@ -157,11 +152,8 @@ class Trial:
             reader = replace(reader, invert=not reader.invert)
         return Trial(reader, replace(self.sections, planes=[1 - x for x in self.sections.planes]))
 
-    def dark_votes(self) -> Floats:
-        return self.negative.votes
-
-    def voters(self) -> tuple[float, float]:
-        """Return the `purity` and the `count` of the winning size."""
+    def purity_and_count(self) -> tuple[float, float]:
+        """Return the mean chance of the winning size's ovals, and how many sure ones they equal."""
         weights = _support(self.ovals, self.diameter())
         return float(weights @ self.ovals.chance / (weights.sum() + 1e-300)), float(weights.sum())
 
@@ -203,7 +195,7 @@ class Trial:
         return (
             self.evidence() >= CONVINCING
             or (diameter > DIAMETER * 2 / 3 and self.tells_size())
-            or (diameter > DIAMETER / 2 and self.lopsided)
+            or (diameter > DIAMETER / 2 and self.bright_on_dark)
         )
 
     def tells_size(self) -> bool:
@@ -214,9 +206,9 @@ class Trial:
     def _beyond_noise(self) -> float:
         """Test the winning size against the dark ovals: noise has as many dark as bright."""
         size = self.votes.argmax()
-        if self.lopsided or not self.votes[size]:
-            return float(self.lopsided)
-        return max(1 - float(self.dark_votes()[size] / self.votes[size]), 0)
+        if self.bright_on_dark or not self.votes[size]:
+            return float(self.bright_on_dark)
+        return max(1 - float(self.negative.votes[size] / self.votes[size]), 0)
 
 
 def _readers(sample: Frame, settings: Settings) -> Iterator[Grey | Dye]:
