@@ -35,45 +35,62 @@ def cut_round(network: Network, threshold: float, median: bool = False) -> tuple
     """
     piece, pieces = components(network.count, network.ends)
     degree = network.degrees.total
-    rounded_down = (degree.view(np.int64) & ~_LAST_BITS).view(float)
-    roots, sources = _rank(network, rounded_down, piece, pieces, median)
-    sides = Sides(network, piece, pieces)
-
-    arrives, stranded = _two_steps(network, roots)
+    root, sources = _roots(network, piece, pieces, median)
+    arrives, stranded = _two_steps(network, root[root >= 0])
     unproven = ((arrives < threshold) & (stranded > 0)).take(sources)
     drained, sources = sources[~unproven], sources[unproven]
+
+    busy = np.zeros(pieces, bool)
+    busy[piece.take(sources)] = True
+    needed = np.flatnonzero(busy.take(piece).take(network.ends[:, 0]))
+    rest = Network(
+        network.ends.take(needed, axis=0), network.capacity.take(needed), network.terminal
+    )
+    sides = Sides(rest, piece, pieces)
     if len(sources):
-        levels = np.minimum(rounded_down.take(sources), threshold)
-        # A source with a slight arc is offered more than it can send, so that its side is read.
-        slight = network.degrees.lightest.take(sources) < _SLIGHT_ARC * levels
-        amounts = np.where(slight & (levels < threshold), 2 * levels, levels)
-        drainage = Drainage(network.count, network.ends, network.capacity, roots)
+        sources, levels, amounts = _queue(network, sources, piece, threshold)
+        drainage = Drainage(rest.count, rest.ends, rest.capacity, root[busy])
         solved = _cut_in_turn(drainage, sides, sources, levels, amounts, threshold)
         drained = np.concatenate([drained[sides.node.take(drained) < pieces], solved])
 
     merged, singles = (drained[(degree.take(drained) >= threshold) == way] for way in (True, False))
-    same, root_of = np.arange(network.count, dtype=np.int32), np.empty(pieces, np.int32)
-    root_of[piece.take(roots)] = roots
-    same[merged] = root_of.take(piece.take(merged))
+    same = np.arange(network.count, dtype=np.int32)
+    same[merged] = root.take(piece.take(merged))
     return sides.forest(singles, degree.take(singles)), same
 
 
-def _rank(
-    network: Network, degree: Floats, piece: Ints, pieces: int, median: bool
-) -> tuple[Ints, Ints]:
-    """Return the roots, and the terminals that rank below them: piece by piece, highest first.
+def _roots(network: Network, piece: Ints, pieces: int, median: bool) -> tuple[Ints, Ints]:
+    """Return each piece's root or -1, and the other terminals whose degree is no higher."""
+    terminals = np.flatnonzero(network.terminal)
+    owner, degree = piece.take(terminals), network.degrees.total.take(terminals)
+    if median:
+        counts = np.bincount(owner, minlength=pieces)
+        middle = np.cumsum(counts) - (counts + 1) // 2
+        chosen = degree.take(np.lexsort((degree, owner)).take(middle, mode="clip"))
+    else:
+        chosen = np.zeros(pieces)
+        np.maximum.at(chosen, owner, degree)
+    root, limit = np.full(pieces, -1, np.int32), chosen.take(owner)
+    fitting = np.flatnonzero(degree == limit)
+    root[owner.take(fitting)] = terminals.take(fitting)
+    return root, terminals[(degree <= limit) & (terminals != root.take(owner))]
+
+
+def _queue(
+    network: Network, sources: Ints, piece: Ints, threshold: float
+) -> tuple[Ints, Floats, Floats]:
+    """Sort sources by piece and falling degree. Also returns their levels and amounts to send.
 
     Ties are scattered: in raster order, a plateau would be cut one thin slice at a time.
     """
-    order = np.flatnonzero(network.terminal)
-    order = order.take(stable_order(order * 40503 & 0xFFFF))
-    order = order.take((-degree.take(order)).argsort(kind="stable"))
-    order = order.take(stable_order(piece.take(order)))
-    owner = piece.take(order)
-    terminals = np.bincount(owner, minlength=pieces)
-    root_at = np.cumsum(terminals) - (terminals // 2 + 1 if median else terminals)
-    below_root = np.arange(len(order)) - root_at.take(owner)
-    return order[below_root == 0], order[below_root > 0]
+    sources = sources.take(stable_order(sources * 40503 & 0xFFFF))
+    rounded_down = (network.degrees.total.take(sources).view(np.int64) & ~_LAST_BITS).view(float)
+    order = (-rounded_down).argsort(kind="stable")
+    order = order.take(stable_order(piece.take(sources.take(order))))
+    sources, levels = sources.take(order), np.minimum(rounded_down.take(order), threshold)
+    # A source with a slight arc is offered more than it can send, so that its side is read.
+    slight = network.degrees.lightest.take(sources) < _SLIGHT_ARC * levels
+    return sources, levels, np.where(slight & (levels < threshold), 2 * levels, levels)
 
 
 def _two_steps(network: Network, roots: Ints) -> tuple[Floats, Floats]:
