@@ -26,8 +26,8 @@ LEAST_MISFIT = 0.01
 """What pixels alone add to the share of its ellipse that a region leaves unfilled."""
 
 _BLUR, _PLANE = 0.8, (np.inf, 1.0, 1.0)
-# The finest level is seen through three windows of this side. Coarser ones get more, because
-# their objects are fewer.
+# The finest level is seen through three windows of this side. Each coarser one gets twice as
+# many, because its objects are fewer.
 _WINDOW = 128
 # The odds that a region is a nucleus, from a logistic regression on labelled images:
 # (diameter / misfit to ellipse) ** SHAPE * prominence * edge / noise.
@@ -80,7 +80,7 @@ def _pyramid(sections: Sections, sign: int) -> Iterator[tuple[Floats, Bools, int
 
 def _of_level(planes: Floats, inside: Bools, pitch: int) -> Floats:
     """Return the columns of `Ovals` for one level of the pyramid."""
-    budget, seen = (2 + pitch) * _WINDOW**2, 1.0
+    budget, seen = 3 * pitch * _WINDOW**2, 1.0
     if planes.size > budget:
         shapes = [planes.shape[1:]] * len(planes)
         windows, seen = busiest(list(planes[:, ::3, ::3]), shapes, _WINDOW, budget)
