@@ -2,6 +2,7 @@ import dask.array as da
 import numpy as np
 import pytest
 from phantoms import balls, bright_field, stained, tissue, walled
+from scipy import ndimage
 from skimage import data
 
 import napari_gomoryhu as gh
@@ -41,6 +42,7 @@ def island(seed):
         (bare_brain, {}, "mri"),
         (lambda: bare_brain()[..., bare_brain().shape[2] // 2], {}, "mri"),
         (lambda: stained(balls((50, 60, 60), [(25, 30, 30)], 22)), {}, "mri"),
+        (lambda: ndimage.rotate(100.0 + data.camera()[::2, ::2] / 2, 25, order=0), {}, "general"),
         (data.immunohistochemistry, COLOURS, "nuclei"),
         (data.astronaut, COLOURS, "general"),
         (data.chelsea, COLOURS, "general"),

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import scipy
 
+from ....arrays import Bools, Floats
 from ....filters import sampling
 from ....filters.fill import without_fill
 from ....filters.gaussian import smooth
@@ -74,7 +75,7 @@ def suggest_preset(
         return "nuclei" if convincing and (many or survey.stain == "H&E") else "general"
     channels = Channels.of(specimen)
     purity = _PHOTO_PURITY if frame.pixels.shape[-1] in (3, 4) else 0.0
-    if channels.nuclei is not None and not survey.invert:
+    if channels.nuclei is not None:
         nuclei = Survey.of(with_channels(specimen, [channels.nuclei]), BRIGHT_NUCLEI)
         if nuclei.purity >= purity:
             return "cells"
@@ -90,14 +91,25 @@ def _has_scanner_voxels(geometry: Geometry) -> bool:
 
 
 def _shows_one_body(frame: Frame) -> bool:
-    """Tell whether a large body, clear of most of the rim, holds nearly all that is bright."""
-    sample, _ = sampling.overview(frame, 2 ** (4 * len(frame.shape) + 6))
+    """Tell whether one large round body, mostly clear of the rim, holds all that is bright."""
+    sample, stride = sampling.overview(frame, 2 ** (4 * len(frame.shape) + 6))
     grey = Grey.of(sample).read(sample, sample.inside())
+    pitch = np.multiply(stride, frame.step)
     if grey.ndim == 3:
-        grey = grey.take(min(grey.shape) // 2, np.argmin(grey.shape))
+        axis = int(np.argmin(grey.shape))
+        grey, pitch = grey.take(grey.shape[axis] // 2, axis), np.delete(pitch, axis)
     bright = smooth(grey, 1, (1, 1)) > _AIR
-    areas = np.bincount(face_parts(scipy.ndimage.binary_fill_holes(bright)).ravel(), minlength=2)
+    parts = face_parts(scipy.ndimage.binary_fill_holes(bright))
+    areas = np.bincount(parts.ravel(), minlength=2)[1:]
     rim = np.r_[bright[0], bright[-1], bright[:, 0], bright[:, -1]]
-    return bool(
-        areas[1:].max() > max(_AIR * grey.size, 0.95 * areas[1:].sum()) and rim.mean() < 0.3
-    )
+    if areas.max() <= max(_AIR * grey.size, 0.95 * areas.sum()) or rim.mean() > 0.3:
+        return False
+    return not _is_rectangle(parts == areas.argmax() + 1, pitch)
+
+
+def _is_rectangle(mask: Bools, pitch: Floats) -> bool:
+    """Tell a whole image that was padded or turned from a body: an oval fills 79% of its box."""
+    angles = np.deg2rad(np.arange(0, 180, 3))
+    widths = np.ptp((np.argwhere(mask) * pitch) @ [np.cos(angles), np.sin(angles)], axis=0)
+    boxes = widths * np.roll(widths, len(angles) // 2)
+    return bool(mask.sum() * pitch.prod() > 0.92 * boxes.min())

@@ -76,7 +76,7 @@ def _levelled(frame: Frame, reader: Grey | Dye, size: float) -> tuple[Surface, F
     sample, stride = sampling.overview(frame, _SAMPLE)
     inside, grid = sample.inside(), (stride, frame.step, size / 4)
     binned = Surface.binned(reader.read(sample, inside), inside, *grid)
-    background = binned.beneath(_CLUMP * size, FAINTEST)
+    background = binned.beneath(_CLUMP * size, FAINTEST * float(np.ptp(binned.values)))
     known = Surface.binned(inside.astype(np.float32), np.ones_like(inside), *grid).values > 0.5
     return background, np.where(known, binned.values - background.values, np.nan)
 
