@@ -35,9 +35,11 @@ SETS: dict[str, tuple[Preset, float]] = {
     "membranes2d/vnc*": ("membranes", 1),
     "lab/epithelium/*": ("membranes", 0.3),
 }
+# The scale of the shrunk copies, and the share of regions that get each kind of error.
 _SHRUNK, _SPOILT_SHARE = 0.6, 0.08
 # Ridge penalties, on the weights of standardized evidence and on each image's own offset.
 _RIDGE, _OFFSET_RIDGE = 3.0, 3.0
+# Errors that were put in are easier to see than real ones, so they count less.
 _SPOILT_WEIGHT = 0.2
 
 

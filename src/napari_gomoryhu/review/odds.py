@@ -17,7 +17,7 @@ from ..editing.state import DOUBTS, Answer
 from .evidence import Evidence
 
 # How far the log odds may be off on a new image: for all kinds at once, and for each of them.
-_SHARED_SPREAD, _OWN_SPREAD = 0.7, 1.0
+_SHARED_SPREAD, _OWN_SPREAD = 0.7, 1.5
 
 
 def model_name(kind: str, packed: bool) -> str:
