@@ -69,7 +69,7 @@ def _best_pick(labels: Array, target: Array) -> float:
 
 
 def _lesions(flair: Array, truth: Array) -> Iterator[Row]:
-    """The peers run at the best settings of the sweep that docs/presets/mri.md describes."""
+    """The peers run at the best settings of the sweep that docs/figures.md describes."""
     import higra
 
     lesions, result = truth > 0, gh.segment(flair, "mri")

@@ -224,3 +224,14 @@ def test_every_part_of_an_object_holds_one_of_its_seeds(seed, shape, vertices):
     for label in (1, 3, 4):
         parts, count = ndimage.label(found == label)
         assert len(set(parts[seeds == label])) == count
+
+
+def test_a_dab_on_the_rim_does_not_flood_unmarked_tissue_like_it():
+    z, y, x = np.ogrid[:40, :40, :60]
+    cavity = (z - 20) ** 2 + (y - 20) ** 2 + (x - 24) ** 2 < 8**2
+    image = ndimage.gaussian_filter(np.where(cavity, 10.0, np.where(x < 30, 100, 55)), 1)
+    image += np.random.default_rng(0).normal(0, 2, image.shape)
+    seeds = np.zeros(image.shape, np.uint8)
+    seeds[19:22, 19:22, 23:26], seeds[19:22, 19:22, 4:7] = 1, 2
+    seeds[17:24, 17:24][np.abs(image[17:24, 17:24] - 55) + 99 * (x > 20) < 12] = 1
+    assert np.sum(gh.seeded_cut(image, seeds) == 1) < 2 * cavity.sum()

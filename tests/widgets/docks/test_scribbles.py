@@ -90,6 +90,18 @@ def test_every_input_counts_and_the_seeds_survive(viewer, widget, discs, cut, se
     np.testing.assert_array_equal(scribbles.data, seeds)
 
 
+def test_the_result_as_a_mask_is_kept_and_redrawing_it_cuts_nothing(widget, cut, settle):
+    _, result = cut
+    before = result.data.copy()
+    widget.source.mask.value = result
+    settle()
+    np.testing.assert_array_equal(result.data, before)
+    widget.say("untouched")
+    result.refresh()
+    settle()
+    assert widget.status.text() == "untouched"
+
+
 def test_a_stroke_redraws_once_and_never_over_a_painted_result(widget, cut, settle):
     scribbles, result = cut
     redraws = []

@@ -28,6 +28,9 @@ BACKGROUND = 2
 _PER_CONTRAST, _PER_PIXEL = 0.7, 0.001
 # No pixel is further than this from the background, which so gets what no stroke is near.
 _FURTHEST_BACKGROUND, _FURTHEST_OBJECT = 0.6, 3.0
+# Nobody marks every kind of background, so this share of it is taken to look like the whole image.
+# Otherwise a dab on an object's blurred rim floods any unmarked tissue of that intensity.
+_UNMARKED = 0.5
 # The means beside a border are taken over so many arcs, which is about four pixels either way.
 _ROUNDS_OF_PATCHES, _ROUNDS_OF_PIXELS = 2, 16
 
@@ -84,6 +87,10 @@ class ScribbleGraph:
             patches = replace(patches, weights=patches.weights * ~self._beside_fill)
 
         densities = self._bins.densities(seeds, numbers, len(names), background)
+        if background != VOID:
+            overall = (~outside).astype(np.float32) @ self._histograms
+            densities[:, background] *= 1 - _UNMARKED
+            densities[:, background] += _UNMARKED * overall / overall.sum()
         likeness = self._means(densities / densities.sum(axis=1, keepdims=True))
 
         def distance(number: int) -> Floats:

@@ -24,6 +24,7 @@ from .source import ImageDock, Input
 # Strokes are gathered for this long, which also lets napari finish writing them.
 _GATHER_MS = 20
 _TYPING_MS = 400
+_PAINTING = "paint", "set_data"
 _BACKGROUND = 2
 _MOST_SIZES = 8
 _OURS = "gomoryhu_scribbles"
@@ -67,7 +68,7 @@ class ScribbleWidget(ImageDock):
 
         self.result: Labels | None = None
         self._watched: list[Any] = []
-        self._sent: Ints | None = None
+        self._sent: list[tuple[Labels, Ints]] | None = None
         self._due = single_shot(self, self._update)
         for editor in (self.seeds, *self.source.editors[1:], *self.form.fields.values()):
             editor.changed.connect(self._inputs_changed)
@@ -84,7 +85,11 @@ class ScribbleWidget(ImageDock):
             self._take_brush(1)
         scribbles = self.seeds.value
         self._watch(scribbles, given)
-        seeds = self._sent = np.asarray(given.values_of(scribbles))
+        seeds = np.asarray(given.values_of(scribbles))
+        masks = [layer for layer in given.maps.values() if isinstance(layer, Labels)]
+        self._sent = [(layer, np.array(layer.data)) for layer in (scribbles, *masks)]
+        if self.result in (scribbles, *masks):  # it is an input now, and must stay as it is
+            self.result = None
         job = Job(partial(self.task(), given.scan, settings, seeds), _without_background)
         job.returned.connect(partial(self._publish, given))
         return self.bind(job, given)
@@ -141,15 +146,14 @@ class ScribbleWidget(ImageDock):
         scribbles.visible, scribbles.selected_label, scribbles.mode = True, label, "paint"
 
     def _watch(self, scribbles: Labels, given: Input) -> None:
-        """Listen to all inputs. Undo sends no paint event, but it does redraw the layer."""
+        """Listen to all inputs. Undo only redraws, as scrolling does, so `_update` compares."""
         self._unwatch()
-        self._watched = [
-            (scribbles.events.paint, self._redrawn),
-            (scribbles.events.set_data, self._redrawn),
-        ]
         for layer in (given.layer, *given.others, *given.maps.values()):
-            names = ["data", "scale", "affine", *["paint", "set_data"] * isinstance(layer, Labels)]
+            names = "data", "scale", "affine"
             self._watched += [(getattr(layer.events, name), self._inputs_changed) for name in names]
+        for layer in (scribbles, *given.maps.values()):
+            if isinstance(layer, Labels):
+                self._watched += [(layer.events[name], self._redrawn) for name in _PAINTING]
         for event, callback in self._watched:
             event.connect(callback)
         self.run_text = "Update"
@@ -182,7 +186,9 @@ class ScribbleWidget(ImageDock):
     def _update(self) -> None:
         if self.busy:
             self._due.start(_GATHER_MS)
-        elif self._sent is None or not np.array_equal(self._sent, self.seeds.value.data):
+        elif self._sent is None or not all(
+            np.array_equal(layer.data, sent) for layer, sent in self._sent
+        ):
             self.run()
 
     def _publish(self, given: Input, value: tuple[Ints, dict[int, int]] | str) -> None:

@@ -13,6 +13,7 @@ from ..docks.forms import wrapped
 from .anatomy import describe_point, keep_upright, scan_layer
 from .pane import Pane, move_crosshair
 from .rendering import level_of, volumes
+from .selection import SELECTION
 
 _HINT = (
     "Click to move the crosshair and use the chosen tool or brush; right-click only moves it. "
@@ -68,6 +69,7 @@ class Views(QWidget):
         layers = self.viewer.layers
         self._links = [
             (self.viewer.dims.events.point, self._moved),
+            (SELECTION.changed, self._selected),
             *((layers.events[name], self._connect) for name in ("inserted", "removed", "moved")),
         ]
         for events in (layer.events for layer in layers if isinstance(layer, Image | Labels)):
@@ -95,6 +97,10 @@ class Views(QWidget):
         for pane in self.panes:
             pane.outdate(scan_layer(self.viewer) is not None)
         self._moved()
+
+    def _selected(self) -> None:
+        for pane in self.panes:
+            pane.update()
 
     def _moved(self) -> None:
         shown = volumes(self.viewer)

@@ -11,7 +11,7 @@ from qtpy.QtWidgets import QSizePolicy, QToolButton, QWidget
 from ...arrays import Array, Floats
 from ..qt import rgb_image
 from . import gestures
-from .rendering import render, volumes
+from .rendering import render, volumes, with_selection
 
 # By the axis that a pane looks along: its two names, the sides left, right, top and bottom of a
 # scan, and the colour of its frame and of its line in the other panes.
@@ -91,9 +91,10 @@ class Pane(QWidget):
         corner = self.to_world(QPointF(coarseness / 2, coarseness / 2))
         down, across = np.eye(len(corner))[list(self.plane)] * coarseness * self._view()[1][:, None]
         key = *corner, *down, *shape
+        plane = np.c_[corner, down, across]
         if self._picture is None or self._picture[0] != key:
-            self._picture = key, render(self.viewer, corner, down, across, shape)
-        return self._picture[1]
+            self._picture = key, render(self.viewer, plane, shape)
+        return with_selection(self._picture[1], self.viewer, plane)
 
     def paintEvent(self, event: Any) -> None:
         sides, colour = _PLANES[self.normal][2:]

@@ -3,13 +3,16 @@
 from typing import Any
 
 import numpy as np
+import scipy
 from napari.layers import Image, Labels, Layer
 
 from ...arrays import Array, Bools, Floats
 from ..layers.transforms import levels_of, world_matrix
+from .selection import SELECTION
 
 # A plane across the chunks of a lazy volume reads most of them, while the window waits.
 _MOST_LAZY_PIXELS = 2**26
+_YELLOW = np.array([255, 255, 0], np.uint8)
 
 
 def volumes(viewer: Any) -> list[Any]:
@@ -27,18 +30,13 @@ def level_of(layer: Layer) -> int | None:
     return None
 
 
-def render(
-    viewer: Any, corner: Floats, down: Floats, across: Floats, shape: tuple[int, int]
-) -> Array:
-    """Return 8-bit RGB, of the world points `corner + row * down + column * across`."""
+def render(viewer: Any, plane: Floats, shape: tuple[int, int]) -> Array:
+    """Return 8-bit RGB, of the world points `plane @ (1, row, column)`."""
     picture = np.zeros((*shape, 3), np.float32)
     for layer in volumes(viewer):
         if (level := level_of(layer)) is None:
             continue
-        matrix = world_matrix(layer, level, viewer.dims.units)
-        ends = np.c_[corner, down, across][-layer.ndim :]
-        ends[:, 0] -= matrix[:, -1]
-        lines = np.linalg.solve(matrix[:, :-1], ends)
+        lines = _in_data(viewer, layer, level, plane)
         values, inside = _sample(levels_of(layer)[level], lines, shape)
         rgba = _colours(layer, values)
         weight = rgba[..., 3:] * inside[..., None] * np.float32(layer.opacity)
@@ -46,7 +44,26 @@ def render(
     return (255 * picture.clip(0, 1)).astype(np.uint8)
 
 
-def _sample(data: Any, lines: Floats, shape: tuple[int, int]) -> tuple[Array, Bools]:
+def with_selection(picture: Array, viewer: Any, plane: Floats) -> Array:
+    """Return the picture of a plane with the selection outlined, just outside its pixels."""
+    for layer in viewer.layers:
+        if layer.ndim >= 3 and (outlined := SELECTION.outlined.get(layer.unique_id)):
+            lines = _in_data(viewer, layer, 0, plane)
+            lines[:, 0] -= outlined.low
+            mask = np.logical_and(*_sample(outlined, lines, picture.shape[:2]))
+            rim = scipy.ndimage.binary_dilation(mask) & ~mask
+            picture = np.where(rim[..., None], _YELLOW, picture)
+    return picture
+
+
+def _in_data(viewer: Any, layer: Layer, level: int, plane: Floats) -> Floats:
+    matrix = world_matrix(layer, level, viewer.dims.units)
+    ends = plane[-layer.ndim :].copy()
+    ends[:, 0] -= matrix[:, -1]
+    return np.linalg.solve(matrix[:, :-1], ends)
+
+
+def _sample(data: Any, lines: Floats, shape: tuple[int, ...]) -> tuple[Array, Bools]:
     """Read the nearest pixels. Each axis has a row of `lines`: start, step down, step across."""
     rows, columns = np.ogrid[: shape[0], : shape[1]]
     inside, index = np.ones(shape, bool), []
