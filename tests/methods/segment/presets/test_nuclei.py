@@ -165,7 +165,7 @@ def test_the_sizes_decide_what_is_a_speck():
     assert result.labels(k=result.max_k)[30, 115] == 0
 
 
-@pytest.mark.parametrize("shape", [(40, 37), (1, 9), (3, 20, 25)])
+@pytest.mark.parametrize("shape", [(40, 37), (1, 9), (3, 20, 25), (600, 240)])
 @pytest.mark.parametrize("width", [1, 3])
 def test_holes_are_the_small_gaps_that_a_slice_encloses(shape, width):
     mask = np.random.default_rng(0).random(shape) > 0.4
@@ -173,5 +173,5 @@ def test_holes_are_the_small_gaps_that_a_slice_encloses(shape, width):
     for index in np.ndindex(shape[:-2]):
         gaps, _ = ndimage.label(ndimage.binary_fill_holes(mask[index]) & ~mask[index])
         for label, box in enumerate(ndimage.find_objects(gaps), 1):
-            expected[index] |= (gaps == label) & (max(gaps[box].shape) <= width)
+            expected[index][box] |= (gaps[box] == label) & (max(gaps[box].shape) <= width)
     np.testing.assert_array_equal(small_holes(mask, width, (1,) * len(shape)), expected)

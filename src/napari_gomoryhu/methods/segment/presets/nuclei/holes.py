@@ -7,13 +7,18 @@ import numpy as np
 from .....arrays import Bools
 from .....filters.morphology import radii
 from .....graphs.union_find import components
+from .....runtime.threads import fill_slabs
 
 
 def small_holes(mask: Bools, width: float, step: Sequence[float]) -> Bools:
-    """Mark the gaps that are enclosed within a slice and at most `width` across. Reach: `width`.
+    """Mark the gaps that are enclosed within a slice and at most `width` across. Reach: `width`."""
+    reach = radii(width, step)[0] if mask.ndim == 2 else 0
+    holes = np.empty(mask.shape, bool)
+    return fill_slabs(holes, lambda rows: _holes(mask[rows], width, step), reach=reach)
 
-    It works on the runs of gap pixels along the rows, which are far fewer than the pixels.
-    """
+
+def _holes(mask: Bools, width: float, step: Sequence[float]) -> Bools:
+    """Work on the runs of gap pixels along the rows, which are far fewer than the pixels."""
     # Each slice gets a frame of gap, to which all gaps that are not enclosed then belong.
     rows, columns = mask.shape[-2] + 2, mask.shape[-1] + 3
     framed = np.zeros((*mask.shape[:-2], rows, columns), bool)
