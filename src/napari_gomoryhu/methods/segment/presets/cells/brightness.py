@@ -18,8 +18,11 @@ from ..nuclei.survey import Survey
 FAINTEST = 1 / 6
 """The faintest cytoplasm has this share of the median brightness."""
 
-# In diameters of a cell: the least and the most smoothing, and half of the widest clump.
-_FINEST_SCALE, _COARSEST_SCALE, _CLUMP = 1 / 64, 0.15, 3.5
+BODY_SCALE = 0.15
+"""Smoothing by this share of a cell's diameter leaves one peak in it. Noise never asks for more."""
+
+# In diameters of a cell: the least smoothing, and half of the widest clump.
+_FINEST_SCALE, _CLUMP = 1 / 64, 3.5
 # Smoothing goes on until the faintest cytoplasm is this many times the noise.
 _CLEAR = 6.0
 _SAMPLE = 2**18
@@ -58,7 +61,7 @@ class Brightness:
         noise = Sections.of(frame, reader, grey, stride, _SAMPLE).noise()
         # Within a plane, the noise falls in proportion to the width of the smoothing.
         needed = scale_to_divide_noise(_CLEAR * noise, sorted(frame.step)[:2])
-        faintest = max(_faintest(signal[near] - zero), needed / (_COARSEST_SCALE * size), 1e-6)
+        faintest = max(_faintest(signal[near] - zero), needed / (BODY_SCALE * size), 1e-6)
         scale = settings.scale
         if scale is None:
             scale = round(min(max(needed / faintest, _FINEST_SCALE * size), 64.0), 2)

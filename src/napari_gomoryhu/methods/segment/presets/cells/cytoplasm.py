@@ -22,12 +22,12 @@ from ..extents import Extents
 from ..nuclei.holes import small_holes
 from ..nuclei.survey import Survey
 from ..regions import default_regions
-from .brightness import FAINTEST, Brightness
+from .brightness import BODY_SCALE, FAINTEST, Brightness
 
-# In diameters of a cell: the smoothing that leaves one peak in it, and the side of a speck.
-_BODY_SCALE, _SPECK = 0.15, 1 / 8
+# The side of a speck, in diameters of a cell.
+_SPECK = 1 / 8
 # Around a bright cell, the outline lies this share of the way up to its peak on the log scale.
-_OUTLINE = 0.38
+_OUTLINE = 1 / 3
 # Capacities go by the brightness to the power of 1 / sigma, within a factor of e ** 8 either way.
 _SIGMA, _STEEPEST = 0.5, 8.0
 # A result is doubtful if its cells cover this share of the frame, or are this far off in size.
@@ -60,7 +60,7 @@ class Cytoplasm:
             vertices="basins",
             order="salience",
         )
-        smoothing = reach(scale, step), reach(_BODY_SCALE * size, step)
+        smoothing = reach(scale, step), reach(BODY_SCALE * size, step)
         stages = *smoothing, radii(size / 2, step), radii(size / 2, step)
         self.halo = tuple(3 + sum(reaches) for reaches in zip(*stages, strict=True))
 
@@ -68,7 +68,7 @@ class Cytoplasm:
         """Return the log brightness, the same smoothed over a cell's body, and the cells."""
         inside, step, size = block.inside(), block.step, self._diameter
         fine = self._brightness.read(block, inside)
-        body = smooth(fine, _BODY_SCALE * size, step, inside)
+        body = smooth(fine, BODY_SCALE * size, step, inside)
         limit = np.maximum(_OUTLINE * dilate(body, size / 2, step), float(np.arcsinh(1)))
         if (belief := object_belief(block, self.settings.prior_weight)) is None:
             mask = fine > limit
