@@ -23,6 +23,8 @@ from .table import NO_ROWS, DoubtTable
 
 # What is kept for every pixel, and what it takes to search one frame.
 _KEPT_BYTES, _SEARCH_BYTES = 32, 80
+# A doubt this likely is worth asking about before the search has ended.
+_LIKELY = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,9 +114,10 @@ class Doubts(Iterator[Doubt]):
         return self._likeliest(rows[~np.isin(rows["key"], list(passed))])
 
     def so_far(self) -> Doubt | None:
-        """Return the likeliest doubt that `prepare` has found by now."""
+        """Return the likeliest doubt that `prepare` has found by now, if it is worth asking."""
         self._follow_edits()
-        return self._likeliest(self._found_rows())
+        doubt = self._likeliest(self._found_rows())
+        return doubt if doubt and doubt.probability > _LIKELY else None
 
     def holds(self, doubt: Doubt) -> bool:
         """Tell whether a doubt is still open, and about the same regions."""

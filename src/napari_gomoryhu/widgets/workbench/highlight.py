@@ -9,6 +9,7 @@ from napari.layers import Vectors
 
 from ...arrays import Bools, Floats, Ints
 from ..layers import displayed_axes, visible_window
+from ..views.selection import SELECTION, Outlined
 from .side_layer import SideLayer
 
 Mask: TypeAlias = Callable[[tuple[slice, ...]], Bools]
@@ -26,6 +27,7 @@ class Highlight(SideLayer):
 
         The box itself is drawn in the 3D view, and where there is no mask that is cheap to read.
         """
+        SELECTION.show(self.host, mask and Outlined(mask, low, high))
         axes = displayed_axes(self.host, self.viewer.dims)
         seen = visible_window(self.host, self.viewer.dims)
         first, last = np.transpose([(span.start, span.stop) for span in seen])
@@ -45,10 +47,16 @@ class Highlight(SideLayer):
         self._draw(segments)
 
     def mark(self, points: Ints) -> None:
+        SELECTION.show(self.host, None)
         self._draw(self._crosses(points, displayed_axes(self.host, self.viewer.dims)))
 
     def clear(self) -> None:
+        SELECTION.show(self.host, None)
         self._draw(np.zeros((0, 2, self.host.ndim)))
+
+    def remove(self) -> None:
+        SELECTION.show(self.host, None)
+        super().remove()
 
     @property
     def _screen_pixel(self) -> float:

@@ -11,7 +11,7 @@ from ...segmentation import Segmentation
 
 _SIDE = 280
 # The picture is this many times as wide as what is in question, and this many pixels at least.
-_CONTEXT, _LEAST_PIXELS = 2.0, 24
+_CONTEXT, _LEAST_PIXELS = 2.0, 48
 _FIRST, _SECOND, _OTHERS = (255, 214, 0), (0, 220, 255), (120, 110, 170)
 # One channel is shown grey, and two in magenta and green.
 _AS_RGB = {1: [0, 0, 0], 2: [0, 1, 0], 3: [0, 1, 2]}

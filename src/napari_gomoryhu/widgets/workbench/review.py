@@ -29,8 +29,6 @@ _QUESTIONS = {
 }
 _LOOKING = "Looking for errors..."
 _STEP_SECONDS = 0.1
-# A doubt this likely is worth asking about before the search has ended.
-_LIKELY = 0.2
 
 
 class ReviewPage(QWidget):
@@ -107,8 +105,7 @@ class ReviewPage(QWidget):
         try:
             for _ in doubts.prepare():
                 if time.monotonic() > pause:
-                    early = None if self.doubt else doubts.so_far()
-                    if early and early.probability > _LIKELY:
+                    if self.doubt is None and (early := doubts.so_far()):
                         self._show(session, early, "Still looking for more.")
                     yield
                     pause = time.monotonic() + _STEP_SECONDS
