@@ -24,14 +24,20 @@ def rows(data: Path | None) -> Iterator[Row]:
         image = np.concatenate([gh.read(f"{data}/{x}.image.nii.gz").pixels for x in stems], axis=-1)
         truth = gh.read(f"{data}/{stems[0]}.truth.nii.gz").pixels[..., 0] > 0.5
         result = gh.segment(image, "mri", mask=image[..., 0] != 0, channel_axis=-1)
-        scores, times = zip(*clicks(result, truth & (image[..., 0] != 0)), strict=True)
+        truth &= image[..., 0] != 0
+        found, times = zip(*clicks(result, truth), strict=True)
+        scores = [2 * np.sum(each & truth) / (each.sum() + truth.sum()) for each in found]
+        hit, total = _touched(truth, found[0])
+        right, listed = _touched(found[0], truth)
+        yield Row(f"Lesions found after one click, of {total}, {name}", hit, "")
+        yield Row(f"False lesions after one click, of {listed} listed, {name}", listed - right, "")
         yield Row(f"Lesion Dice after one click, {name}", scores[0], "")
         yield Row(f"Lesion Dice after ten clicks, {name}", scores[-1], "")
         yield Row(f"A click and its suggestions, {name}", float(np.median(times)))
 
 
-def clicks(result: gh.Segmentation, truth: Bools, count: int = 10) -> Iterator[tuple[float, float]]:
-    """Yield the Dice after each click, and the seconds that the click and its suggestions took."""
+def clicks(result: gh.Segmentation, truth: Bools, count: int = 10) -> Iterator[tuple[Bools, float]]:
+    """Yield the lesions after each click, and the seconds that it and its suggestions took."""
     wrong = truth
     for _ in range(count):
         point, start = _middle_of_largest(wrong), time.perf_counter()
@@ -40,7 +46,13 @@ def clicks(result: gh.Segmentation, truth: Bools, count: int = 10) -> Iterator[t
         trial.edits.assign_all(result.suggestions())
         found = trial.class_map() == 1
         seconds, wrong = time.perf_counter() - start, found != truth
-        yield 2 * np.sum(found & truth) / (found.sum() + truth.sum()), seconds
+        yield found, seconds
+
+
+def _touched(mask: Bools, other: Bools) -> tuple[int, int]:
+    """Count the parts of a mask that overlap another, and all its parts."""
+    parts, count = ndimage.label(mask, np.ones((3, 3, 3)))
+    return len(np.unique(parts[mask & other])), count
 
 
 def _middle_of_largest(mask: Bools) -> tuple[int, ...]:

@@ -57,7 +57,8 @@ def test_each_candidate_has_the_sums_of_its_thresholded_part(shape):
     for node, pixel in enumerate(candidates.pixels):
         parts = ndi.label((contrast >= contrast.flat[pixel]) & ~taken)[0]
         part = parts == parts.flat[pixel]
-        assert sorted(candidates.pixels[candidates.within(node)]) == np.flatnonzero(part).tolist()
+        within = candidates.best(1.0 * (candidates.pixels == pixel)) >= 0
+        assert sorted(candidates.pixels[within]) == np.flatnonzero(part).tolist()
         inside, free, values = np.pad(part, 1), ~np.pad(part | taken, 1), np.pad(contrast, 1)
         moves = [(shift, axis) for shift in (1, -1) for axis in range(len(shape))]
         beyond = np.concatenate([values[np.roll(inside, *move) & free] for move in moves])
@@ -205,3 +206,11 @@ def test_a_lesion_of_a_few_voxels_is_suggested():
     result = gh.segment(image, "mri", mask=image != 0)
     result.edits.example("lesion", LARGE)
     assert lesions(result)[speck]
+
+
+def test_flipping_and_permuting_change_no_volume(result):
+    result.edits.example("lesion", LARGE)
+    image = brain()[0][::-1].transpose(2, 0, 1)
+    turned = gh.segment(image, "mri", mask=image != 0)
+    turned.edits.example("lesion", (LARGE[2], SHAPE[0] - 1 - LARGE[0], LARGE[1]))
+    assert lesions(turned).sum() == pytest.approx(lesions(result).sum(), rel=0.01)

@@ -7,6 +7,7 @@ from qtpy.QtCore import QPointF
 
 from napari_gomoryhu.widgets.plugin_io.reader import get_reader
 from napari_gomoryhu.widgets.views import Views
+from napari_gomoryhu.widgets.views.selection import SELECTION
 from napari_gomoryhu.widgets.workbench import Workbench
 
 
@@ -18,11 +19,15 @@ def views(viewer, wait):
     return widget
 
 
-def brightest(pane):
-    """Return where the pane's picture is white."""
+def pixels_of(pane):
     image = pane.grab().toImage().convertToFormat(pane.grab().toImage().Format.Format_RGBA8888)
     pixels = np.frombuffer(image.constBits().asarray(image.sizeInBytes()), np.uint8)
-    white = pixels.reshape(image.height(), image.width(), 4)[20:-20, 20:-20].min(axis=-1) == 255
+    return pixels.reshape(image.height(), image.width(), 4)[..., :3].copy()
+
+
+def brightest(pane):
+    """Return where the pane's picture is white."""
+    white = pixels_of(pane)[20:-20, 20:-20].min(axis=-1) == 255
     return QPointF(*(np.argwhere(white).mean(axis=0)[::-1] + 20))
 
 
@@ -93,3 +98,26 @@ def test_regions_are_picked_and_edited_in_each_pane(viewer, views, wait, qtbot):
         assert label not in layer.data
     assert np.unique(layer.data).tolist() == [0, 1, 4, 6, 7, 8]
     result.edits.mark_saved()
+
+
+def test_the_selection_is_outlined_in_the_planes_that_cross_it(viewer, views, wait, qtbot):
+    result = build(1 + np.kron(np.arange(8).reshape(2, 2, 2), np.ones((8, 8, 8), int)), [0] * 9)
+    viewer.add_labels(result.labels(), metadata={"gomoryhu": result})
+    bench = Workbench(viewer)
+    viewer.window.add_dock_widget(bench)
+    wait(lambda: bench.session)
+    qtbot.wait(200)  # the new dock moves the panes
+
+    def outlined():
+        return [(pixels_of(pane) == (255, 255, 0)).all(axis=-1).any() for pane in views.panes]
+
+    viewer.dims.current_step = 4, 4, 4
+    assert not any(outlined())
+    bench.buttons["Select"].click()
+    drag(views.panes[0], views.panes[0].to_screen((4, 12, 4)))
+    assert bench.session.selection == [3]
+    wait(lambda: all(outlined()))
+    viewer.dims.current_step = 12, 12, 4
+    wait(lambda: outlined() == [False, True, True])
+    viewer.layers.clear()
+    wait(lambda: not SELECTION.outlined)

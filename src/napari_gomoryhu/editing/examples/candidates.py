@@ -10,6 +10,8 @@ from ...graphs.union_find import find
 from ...runtime.kernels import kernel
 
 _FAINT, _TAKEN = np.iinfo(np.int32).max, -1
+# Salience varies little over many thresholds, so its peak would jump from scan to scan.
+_NEARLY_BEST = 0.92
 # No structure holds a pixel of lower contrast, or has fewer pixels.
 _FAINTEST, _SMALLEST = 0.3, 5
 # Above a low threshold the cortex is one huge, thin sheet. In both FLAIR scans that we have, its
@@ -107,16 +109,10 @@ class Candidates:
         holds = (self.pixels == pixel).astype(float)[:, None]
         _add_up(self.parent, holds)
         score = self.salience() * allowed * holds[:, 0]
-        if not score.any():
-            return 0.0, self.pixels[:0]
-        return score.max(), self.pixels[self.within(int(score.argmax()))]
-
-    def within(self, node: int) -> Bools:
-        """Mark the nodes of one candidate."""
-        return self.best(1.0 * (np.arange(len(self.parent)) == node)) >= 0
+        return score.max(initial=0), self.pixels[self.best(score) >= 0]
 
     def best(self, score: Floats) -> Ints:
-        """Choose the highest candidates that none inside outscores. Returns each node's, or -1."""
+        """Give each node its highest candidate that none inside clearly outscores, or -1."""
         owner = np.full(len(score), -1, np.int32)
         _choose(self.parent, score, score.copy(), owner)
         return owner
@@ -170,5 +166,5 @@ def _choose(parent: Ints, score: Floats, highest: Floats, owner: Ints) -> None:
     for node in range(len(parent) - 1, -1, -1):
         if parent[node] >= 0 and owner[parent[node]] >= 0:
             owner[node] = owner[parent[node]]
-        elif score[node] > 0 and score[node] >= highest[node]:
+        elif score[node] > 0 and score[node] >= _NEARLY_BEST * highest[node]:
             owner[node] = node

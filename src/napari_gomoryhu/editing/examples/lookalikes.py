@@ -10,7 +10,7 @@ import numpy as np
 from ...arrays import Floats, Ints
 from ...filters.gaussian import smooth
 from .candidates import Candidates
-from .outlines import filled
+from .outlines import filled, redrawn
 from .spots import find_peaks, prominence, spot_at
 from .tissue import Tissue
 
@@ -19,9 +19,13 @@ from .tissue import Tissue
 _STRUCTURE_WEIGHTS, _SIZES = np.array([5.0, 3.0, -10.0, -1.2, 3.0]), (50, 500)
 # For log prominence, the root of the share of fluid, and 1.
 _SPOT_WEIGHTS = np.array([3.5, -7.5, -1.0])
-# These odds hold if `_LIGHT_LOAD` of the tissue is lesion, and rise with a heavier load. The load
+# Most peaks are of cortex or noise. If theirs is more than this, a lesion needs more too.
+_USUAL_PROMINENCE = 0.25
+# These odds hold if `_LIGHT_LOAD` of the tissue is lesion, and rise up to a heavy load. The load
 # counts for at most `_MOST_IN_ONE` times what it would be without the largest structure.
-_LIGHT_LOAD, _MOST_IN_ONE = 1e-3, 10
+_LIGHT_LOAD, _HEAVY_LOAD, _MOST_IN_ONE = 1e-3, 0.025, 10
+# The number of small lesions follows the load more closely than that of large ones.
+_SPOTS_BY_LOAD = 1.6
 # Fluid is of opposite contrast, in standard deviations, and is sought within this distance.
 _FLUID, _BESIDE = -2.0, 1.7
 _DEEP, _LEAST_CONTRAST = 0.5, 0.1
@@ -50,10 +54,15 @@ def find_lookalikes(tissue: Tissue, example: Ints) -> Ints:
     bar = -_odds_of_load(sizes / tissue.inside.sum())
     likely = np.zeros_like(is_fluid)
     likely.put(candidates.pixels[candidates.best(score * (odds > bar)) >= 0], True)
+    for structure in tissue.parts(likely):
+        likely.put(structure, False)
+        likely.put(redrawn(tissue, contrast, structure), True)
 
     peaks = find_peaks(tissue, contrast)
     peaks = peaks[~likely.take(peaks)]
-    for peak in peaks[_odds_of_spots(tissue, contrast, peaks, fluid) > bar].tolist():
+    for peak in peaks[
+        _odds_of_spots(tissue, contrast, peaks, fluid) > _SPOTS_BY_LOAD * bar
+    ].tolist():
         likely.put(spot_at(tissue, contrast, peak), True)
     for structure in tissue.parts(likely):
         likely.put(filled(tissue, structure), True)
@@ -70,10 +79,11 @@ def _odds_of_structures(tissue: Tissue, candidates: Candidates, fluid: Floats) -
 
 def _odds_of_spots(tissue: Tissue, contrast: Floats, peaks: Ints, fluid: Floats) -> Floats:
     rise = np.maximum(prominence(tissue, contrast, peaks), _LEAST_CONTRAST)
+    rise /= max(np.median(np.r_[rise, 0]) / _USUAL_PROMINENCE, 1)
     return _SPOT_WEIGHTS @ (np.log(rise), np.sqrt(fluid.take(peaks)), np.ones(len(rise)))
 
 
 def _odds_of_load(shares: Floats) -> float:
     """Raise the log odds where there are many lesions, but not for a single large tumour."""
-    load = min(shares.sum(), _MOST_IN_ONE * (shares.sum() - shares.max(initial=0)))
+    load = min(shares.sum(), _HEAVY_LOAD, _MOST_IN_ONE * (shares.sum() - shares.max(initial=0)))
     return float(np.log(max(load / _LIGHT_LOAD, 1)) / 2)

@@ -13,7 +13,11 @@ from .tissue import Tissue, box_around, neighbourhood, part_with
 
 # A click selects a branch only if the clicked pixel has this share of the branch's mean contrast.
 _TYPICAL = 0.4
+# And only if it is this many times as salient as the best threshold.
+_CLEARLY = 1.3
 _MOST_FILLED = 3
+# A structure of this size is redrawn within `_REACH` times its volume over its surface.
+_LARGE, _REACH, _MARGIN = 1000, 3.5, 3
 # A fringe is followed for so many of its widths, where its contrast is the click's within noise.
 _FRINGE_LENGTH, _WIDEST_FRINGE, _NOISE = 2.5, 10, 0.2
 _FRINGE_REACH = _FRINGE_LENGTH * _WIDEST_FRINGE
@@ -53,18 +57,35 @@ def _most_salient(
     """Let two nested families compete.
 
     The tree's branches hold a large, uneven structure together where any threshold would leak.
-    Thresholds outline what is smaller or fainter than the tree's leaves.
+    Thresholds are preferred, as their outlines are finer and do not depend on the order of axes.
     """
     thresholds = Candidates.by_contrast(contrast, taken, tissue.step)
+    salience, found = thresholds.most_salient(pixel, thresholds.is_outline(contrast))
     order = thresholds.pixels[np.argsort(-parting.take(thresholds.pixels), kind="stable")]
     branches = Candidates.of(contrast, taken, tissue.step, order, chain=True)
     ends_branch = np.diff(parting.take(order), append=-1) != 0
     is_typical = contrast.flat[pixel] > _TYPICAL * branches.mean
-    rivals = (
-        thresholds.most_salient(pixel, thresholds.is_outline(contrast)),
-        branches.most_salient(pixel, ends_branch & is_typical),
-    )
-    return max(rivals, key=lambda rival: rival[0])[1]
+    rival, branch = branches.most_salient(pixel, ends_branch & is_typical)
+    return branch if rival > _CLEARLY * salience else redrawn(tissue, contrast, found, pixel)
+
+
+def redrawn(tissue: Tissue, contrast: Floats, structure: Ints, clicked: int = -1) -> Ints:
+    """Outline a large structure at half its mean contrast, but only close to its brighter half.
+
+    Any one threshold either loses its fainter parts, or leaks along the cortex and the ventricles.
+    """
+    step = np.array(tissue.step)
+    space = np.flatnonzero(np.isfinite(step))
+    if len(structure) * step[space].prod() < _LARGE:
+        return structure
+    index = box_around(structure, contrast.shape, _MARGIN)
+    inside, values = np.isin(index, structure), contrast.take(index)
+    faces = sum(np.count_nonzero(np.diff(inside, axis=axis)) / step[axis] for axis in space)
+    reach, mean = _REACH * len(structure) / max(faces, 1), values[inside].mean()
+    bright = inside & (values >= mean) | (index == clicked)
+    near = scipy.ndimage.distance_transform_edt(~bright, np.minimum(step, 2 * reach)) <= reach
+    allowed = near & (inside | (values > mean / 2))
+    return index[scipy.ndimage.binary_propagation(bright, neighbourhood(tissue.step), allowed)]
 
 
 def _fringe(tissue: Tissue, contrast: Floats, own: Bools, pixel: int) -> Ints:

@@ -113,7 +113,7 @@ class Tissue:
         that tells nothing does no harm.
         """
         flat = self.channels.reshape(len(self.channels), -1)
-        sample = flat[:, _sample_of(self.inside)]
+        sample = self.channels[:, self.inside]
         # A mass with a dark core is bright, so the upper quartile speaks if it stands out.
         typical, deviation = flat[:, example].mean(axis=1), _deviation(sample)
         is_bright = (typical >= 0) | (np.quantile(flat[:, example], 0.75, axis=1) > 2 * deviation)

@@ -63,6 +63,7 @@ class Views(QWidget):
             window.setCorner(Qt.Corner.BottomRightCorner, Qt.DockWidgetArea.RightDockWidgetArea)
             window.addDockWidget(Qt.DockWidgetArea.BottomDockWidgetArea, dock)
             window.resizeDocks([dock], [self.sizeHint().height()], Qt.Orientation.Vertical)
+            QTimer.singleShot(0, self.viewer.fit_to_view)  # the canvas has shrunk
 
     def _connect(self) -> None:
         self._disconnect()

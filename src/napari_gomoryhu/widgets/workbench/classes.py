@@ -157,6 +157,8 @@ class ClassesPage(QWidget):
 
     def _list_members(self, result: Segmentation) -> None:
         name, classes = self.current(), result.edits.classes
+        if name == OTHER:  # keep the rows that the user is going down
+            name = next((each for each in classes if each != OTHER), None)
         self._places = []
         self.members.setRowCount(0)
         if name not in classes:
