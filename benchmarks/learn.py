@@ -1,6 +1,6 @@
 """Learned capacities beside scikit-image's trainable segmentation, and a watershed on their maps.
 
-Without `--data`, it times the sample. With it, it also scores six sources, which takes minutes.
+Without `--data`, it times the sample. With it, it also scores six sources, in 15 minutes.
 """
 
 import time
@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import skimage
@@ -24,8 +25,8 @@ SOURCES = (
     *("tissue_nuclei/gut", "unstained/phase_HeLa", "unstained/bacteria"),
     *("histology/monuseg", "cells/ccdb", "unstained/brightfield"),
 )
-# The first three sources also give the curve. Scores take a quarter of the default steps.
-CURVE, OBJECTS, STEPS, SCORED = 3, (5, 15, 60), 600, 2
+# The first three sources also give the curve. Its first two points take a quarter of the steps.
+CURVE, OBJECTS, FEW_STEPS, SCORED = 3, (5, 15, 60), 750, 6
 FOREST = "scikit-image's trainable segmentation"
 FOREST_PIXELS = 40_000
 
@@ -50,7 +51,7 @@ def rows(data: Path | None) -> Iterator[Row]:
 
 
 def scores(data: Path) -> Iterator[Row]:
-    means = []
+    means, watersheds = [], []
     for number, name in enumerate(SOURCES):
         pairs = [labelled(path) for path in sorted(data.glob(f"lab/{name}*.image.tif"))]
         shown = 2 if len(pairs) < 6 else 3
@@ -58,15 +59,21 @@ def scores(data: Path) -> Iterator[Row]:
         for count in OBJECTS if number < CURVE else OBJECTS[-1:]:
             some = examples[: min(count // 5, shown)]
             known = [box(truth, count // len(some)) for _, truth in some]
-            model = taught(some, known, steps=STEPS)
+            model = taught(some, known, **({} if count == OBJECTS[-1] else {"steps": FEW_STEPS}))
             ours, peer = (
                 mean_f1(x, others) for x in (partial(labels_of, model), forest(some, known))
             )
             yield Row(f"F1, {name}, {count} objects", ours, "", FOREST, peer)
-        means.append((ours, peer, best_watershed(model, others)))
-    ours, peer, watershed = np.mean(means, axis=0)
+        means.append((ours, peer))
+        watersheds.append(watershed_scores(model, others))
+    ours, peer = np.mean(means, axis=0)
     yield Row("Mean F1, 60 objects", ours, "", FOREST, peer)
-    yield Row("The same", ours, "", "the best watershed on the same maps", watershed)
+    # The watershed is favoured: it is tuned on the scored images themselves.
+    for tuning, best in (
+        ("one setting for all sources", np.mean(watersheds, axis=0).max()),
+        ("the best setting for each", np.max(watersheds, axis=1).mean()),
+    ):
+        yield Row("The same", ours, "", f"a watershed on the same maps, {tuning}", best)
 
 
 def labelled(path: Path) -> tuple[Array, Ints]:
@@ -85,7 +92,7 @@ def box(truth: Ints, count: int) -> Bools:
     return np.abs(offsets).max(axis=-1) <= reach[chosen] + 4
 
 
-def taught(pairs: Pairs, known: Sequence[Bools], **settings: int) -> gh.Model:
+def taught(pairs: Pairs, known: Sequence[Bools], **settings: Any) -> gh.Model:
     images, truths = zip(*pairs, strict=True)
     return gh.learn(images, truths, known=known, channel_axis=-1, **settings)
 
@@ -135,8 +142,8 @@ def flood(height: Array, level: float, mask: Bools, least: float) -> Ints:
     return labels * (np.bincount(labels.ravel()) >= least)[labels]
 
 
-def best_watershed(model: gh.Model, pairs: Pairs) -> float:
-    """Tune the seeds' level and the least size on the scored images themselves."""
+def watershed_scores(model: gh.Model, pairs: Pairs) -> Array:
+    """Return the mean F1 for each of some levels of the seeds and least sizes."""
     table = []
     for image, truth in pairs:
         _, frame = next(gh.Scan.of(image, channel_axis=-1).frames())
@@ -146,4 +153,4 @@ def best_watershed(model: gh.Model, pairs: Pairs) -> float:
             flood(core * depth, x, foreground > 0.4, n * model.view.radius**2) for x, n in tried
         )
         table.append([gh.compare(labels, truth)["object_f1"] for labels in found])
-    return float(np.mean(table, axis=0).max())
+    return np.mean(table, axis=0)

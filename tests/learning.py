@@ -30,7 +30,7 @@ def ring_model():
     image, truth = rings(0)
     known = np.zeros(truth.shape, bool)
     known[5:90, 10:110] = True
-    return gh.learn(image, np.where(known, truth, 7), known=known, spacing=(0.5, 0.5), steps=150)
+    return gh.learn(image, np.where(known, truth, 7), known=known, spacing=(0.5, 0.5), steps=250)
 
 
 def f1(labels, truth):

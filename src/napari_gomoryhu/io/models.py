@@ -15,11 +15,12 @@ from ..settings.base import BaseSettings
 from .paths import PathLike, UnclearFileError, reading, require_suffix, writing
 
 MODEL_SUFFIX = ".gomoryhu-model"
-_KIND, _MANIFEST, _VERSION = "a model", "manifest", 1
+_KIND, _MANIFEST, _VERSION = "a model", "manifest", 2
+_LAST_WEIGHTS = "head.bias"
 
 
 class _Manifest(BaseSettings):
-    version: Literal[1]
+    version: Literal[1, 2]
     format: Format
     score: Score | None
     taught: list[int]
@@ -46,7 +47,7 @@ def save_model(model: Model, path: PathLike, *, overwrite: bool = False) -> None
     manifest = _Manifest.of(version=_VERSION, taught=sorted(model.taught), **described)
     text = np.frombuffer(manifest.model_dump_json().encode(), np.uint8)
     with writing(path, overwrite) as draft, draft.open("wb") as stream:
-        np.savez(stream, **{_MANIFEST: text, **model.weights})  # type: ignore[arg-type]
+        np.savez_compressed(stream, **{_MANIFEST: text, **model.weights})  # type: ignore[arg-type]
 
 
 def load_model(path: PathLike) -> Model:
@@ -69,9 +70,13 @@ def load_model(path: PathLike) -> Model:
         described = json.loads(archive[_MANIFEST].tobytes())
         if described["version"] > _VERSION:
             raise UnclearFileError("A newer release wrote this model. Upgrade napari-gomoryhu.")
+        if described["version"] == 1:  # which had these values built in
+            described["order"] |= {"large_lobe": 0.15, "mass_power": 1, "foreground": 0.5}
         manifest = _Manifest.of(**described)
-        weights = {name: archive[name].astype(np.float32) for name in archive if name != _MANIFEST}
-        if not (weights and all(np.isfinite(values).all() for values in weights.values())):
+        names = [name for name in archive if name != _MANIFEST]
+        weights = {name: archive[name].astype(np.float32, casting="equiv") for name in names}
+        # No checksum covers a ZIP's list of members, so damage can shorten it.
+        if _LAST_WEIGHTS not in weights or not all(np.isfinite(x).all() for x in weights.values()):
             raise ValueError("its weights are missing or not finite")
     taught = frozenset(manifest.taught)
     return Model(manifest.format, manifest.score, taught, manifest.view, manifest.order, weights)

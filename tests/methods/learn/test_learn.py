@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from learning import f1, ring_model, rings
 from scipy import ndimage as ndi
 
@@ -76,6 +77,17 @@ def test_a_run_repeats_and_ignores_unknown_labels():
         for fill, seed in ((0, 0), (99, 0), (0, 1))
     )
     assert first.digest == second.digest != third.digest
+
+
+def test_a_processor_without_bfloat16_learns_without_it(monkeypatch):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", dict)
+    products, addmm = set(), torch.addmm
+    monkeypatch.setattr(
+        torch, "addmm", lambda x, *a, **k: products.add(x.dtype) or addmm(x, *a, **k)
+    )
+    model = gh.learn(SMALL, SMALL_TRUTH, steps=10, start=ring_model())
+    assert products == {torch.float32}
+    assert all((model.weights[name] != old).any() for name, old in ring_model().weights.items())
 
 
 def test_learning_goes_on_and_never_scores_what_was_taught():

@@ -11,7 +11,7 @@ from ...settings.docstrings import documented
 from ...settings.learn import LearnSettings
 from ..frames import as_scan
 from .examples import Example, cut_examples, held_out, require_teachable, typical
-from .fitting import MAGNIFICATIONS, Trial, f1_score, fit_order
+from .fitting import MAGNIFICATIONS, Trial, f1_score, fit_order, prior_order
 from .model import Model, Score, require_torch
 from .view import Format, View
 
@@ -108,6 +108,7 @@ def _fit(
     noise = np.max([example.intensity.relative_noise for example in examples], axis=0).tolist()
     view = View.for_objects(len(expected.step), radius, noise)
     size = typical([example.sizes for example in examples], examples)
+    prior = prior_order(examples, view.radius)
     network = UNet.of(view.inputs, start.weights if start else None, settings.seed)
     rng, taught = np.random.default_rng(settings.seed), start.taught if start else frozenset()
 
@@ -131,11 +132,11 @@ def _fit(
     if any(zone.any() for _, zone in zones):
         rest = [example.without(zone) for example, zone in zones]
         weights = teach(rest, 0, _BEFORE_SCORE)
-        order = fit_order(trials(rest, weights), size)
+        order = fit_order(trials(rest, weights), prior, size)
         f1, objects = f1_score([Trial.of(e, view, weights, z) for e, z in zones], order, size)
         score = Score(f1=f1, objects=objects)
     weights = teach(examples, _BEFORE_SCORE if score else 0, 1)
     progress("Fitting the default level", 0.95)
-    order = fit_order(trials(examples, weights), size)
+    order = fit_order(trials(examples, weights), prior, size)
     taught = taught.union(*(example.checksums for example in examples))
     return Model(expected, score, taught, view, order, weights)

@@ -74,6 +74,26 @@ class Example:
         return radii[1:]
 
     @cached_property
+    def room(self) -> Floats:
+        """The distance, within its slice, from each pixel to the nearest unknown one."""
+        _, margins = self.surroundings((0, 1, 1))
+        room = np.full(self.known.shape, np.inf, np.float32)
+        (top, _), (left, _), (rows, columns) = *margins[1:], self.known.shape[1:]
+        inner = np.s_[top : top + rows, left : left + columns]
+        for known, out in zip(np.pad(self.known, margins), room, strict=True):
+            if not known.all():
+                out[...] = ndi.distance_transform_edt(known, self.step[1:])[inner]
+        return room
+
+    @cached_property
+    def partial(self) -> Bools:
+        """Whether each object may go on beyond what is known."""
+        cut = self.objects[self.room <= max(self.step[1:])]
+        if len(self.window) == 3 and len(self.objects) < self.frame.shape[0]:
+            cut = np.append(cut, self.objects[[0, -1]])
+        return np.bincount(cut, minlength=len(self.sizes) + 1)[1:] > 0
+
+    @cached_property
     def checksums(self) -> list[int]:
         """Identify each object by its pixels, so that a model can tell which it was taught."""
         pixels = self.frame.block(self.window).pixels.reshape(*self.objects.shape, -1)

@@ -13,8 +13,8 @@ from ...graphs.union_find import components
 from ...hierarchy.region_tree import Nodes
 from ...settings.segment import Settings
 from ..segment.stages import gather_vertices, join_vertices, pixel_graph
-from .examples import SLIVER, Example
-from .order import Clumps, Order
+from .examples import SLIVER, Example, typical
+from .order import DEPTH_POWER, Clumps, Order
 from .recipe import Learned
 from .view import View
 
@@ -22,8 +22,8 @@ from .view import View
 MAGNIFICATIONS = (0.7, 1.4)
 _USUAL = Order()
 # The candidates, in deviations of the prior; and those deviations, of logarithms.
-_CANDIDATES = np.array([*product(np.linspace(-2.5, 2, 13), (-1, 0, 1), (-1.5, 0, 1.5))])
-_DEVIATIONS = np.array([1.5, 0.3, 0.3])
+_CANDIDATES = np.array([*product(np.linspace(-3, 3, 13), (-1, 0, 1), (-3, -2, -1, 0, 1))])
+_DEVIATIONS = np.array([0.8, 0.3, 0.8])
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,8 @@ class Trial:
         The pixels of each node: all of them, and those in the zone that is scored.
     objects, scored
         The size of each true object, and whether it is in that zone.
+    partial
+        Whether the edge of what is known cuts each.
     """
 
     clumps: Clumps
@@ -46,6 +48,7 @@ class Trial:
     in_zone: Ints
     objects: Ints
     scored: Bools
+    partial: Bools
 
     @classmethod
     def of(
@@ -70,6 +73,7 @@ class Trial:
             np.bincount(node[seen & zone], minlength=nodes.count),
             example.sizes,
             np.bincount(example.objects[zone], minlength=shape[1])[1:] > 0,
+            example.partial,
         )
 
     def counts(self, order: Order, typical_size: float) -> tuple[int, int, int]:
@@ -88,7 +92,9 @@ class Trial:
         sizes, in_zone = (np.bincount(region[:-1], x, count) for x in (self.sizes, self.in_zone))
         false = (in_zone > known / 2) & ((known == sizes) | (known >= SLIVER * typical_size))
         false[pairs.row[match]] = false[region[-1]] = False
-        return self.scored[pairs.col[match] - 1].sum(), self.scored.sum(), false.sum()
+        # Slivers at a box's edge can be matched only by chance, which would reward finer cuts.
+        scored = self.scored & ~(self.partial & (self.objects < SLIVER * typical_size))
+        return scored[pairs.col[match] - 1].sum(), scored.sum(), false.sum()
 
 
 def f1_score(trials: Sequence[Trial], order: Order, typical_size: float) -> tuple[float, int]:
@@ -97,17 +103,34 @@ def f1_score(trials: Sequence[Trial], order: Order, typical_size: float) -> tupl
     return float(2 * found / max(objects + found + false, 1)), int(objects)
 
 
-def fit_order(trials: Sequence[Trial], typical_size: float) -> Order:
-    """Average the candidates, weighted by a prior and by how few errors they make.
+def prior_order(examples: Sequence[Example], radius: float) -> Order:
+    """Call a lobe large from twice a typical object on, so that rods part as seldom as discs."""
+
+    def conductances(example: Example) -> Floats:
+        depth = example.depth / np.r_[1, example.radii][example.objects]
+        sums = np.bincount(example.objects.ravel(), depth.ravel() ** DEPTH_POWER)[1:]
+        return (
+            sums * np.prod(example.step) / (radius * example.magnification) ** len(example.window)
+        )
+
+    twice = 2 * typical([conductances(example) for example in examples], examples)
+    # Single slices show too little of their objects, which are then taken to be round.
+    return Order(large_lobe=max(twice, _USUAL.large_lobe))
+
+
+def fit_order(trials: Sequence[Trial], prior: Order, typical_size: float) -> Order:
+    """Average the candidates, weighted by the prior and by how few errors they make.
 
     With few examples many candidates tie, and the best of them is a matter of chance.
     """
-    scores, objects = np.transpose([f1_score(trials, _order(x), typical_size) for x in _CANDIDATES])
-    evidence = 2 * scores * objects / len(MAGNIFICATIONS)
-    return _order(softmax(evidence - np.square(_CANDIDATES).sum(axis=1) / 2) @ _CANDIDATES)
+    orders = (_moved(prior, deviations) for deviations in _CANDIDATES)
+    scores, objects = np.transpose([f1_score(trials, order, typical_size) for order in orders])
+    # An error counts for half a nat: the examples are only a guide to other images.
+    evidence = scores * objects / len(MAGNIFICATIONS)
+    return _moved(prior, softmax(evidence - np.square(_CANDIDATES).sum(axis=1) / 2) @ _CANDIDATES)
 
 
-def _order(deviations: Floats) -> Order:
-    usual = _USUAL.neck, _USUAL.power, _USUAL.least_mass
+def _moved(prior: Order, deviations: Floats) -> Order:
+    usual = prior.neck, prior.power, prior.least_mass
     neck, power, least_mass = (usual * np.exp(deviations * _DEVIATIONS)).tolist()
-    return Order(neck=neck, power=power, least_mass=least_mass)
+    return prior.model_copy(update={"neck": neck, "power": power, "least_mass": least_mass})

@@ -15,28 +15,38 @@ from ...hierarchy.partitions import BACKGROUND, Ranking
 from ...hierarchy.region_tree import Nodes, comparable
 from ...settings.base import BaseSettings
 
-# The conductance summed over a typical object, in radii squared or cubed.
-_TYPICAL_CONDUCTANCE = 0.15
+# A pixel conducts by this power of its depth, so nearly all flow runs through objects' middles.
+DEPTH_POWER = 4
 _SIZE, _CONDUCTANCE, _MASS = range(3)
 
 
 class Order(BaseSettings):
-    """What is fitted to the examples once the network is trained.
+    """How the maps become regions. All but the last two are fitted to the examples.
 
     Attributes
     ----------
     neck
-        Two typical lobes are parted by default if less than this flows between them, in radii (or
+        Two large lobes are parted by default if less than this flows between them, in radii (or
         radii squared, in a volume).
+    large_lobe
+        The conductance summed over such a lobe, in radii squared or cubed.
     power
         For a smaller lobe, that limit shrinks by this power of its cross-section.
     least_mass
-        A region with less depth summed over it, in radii squared or cubed, is doubtful.
+        A region with less mass, in radii squared or cubed, is doubtful.
+    mass_power
+        Mass sums the core times this power of the depth. A high power asks for a clear middle.
+    foreground
+        Pixels count from this probability on. It is below a half because the network is less sure
+        of the faint parts of new objects than of those it was taught.
     """
 
-    neck: PositiveFloat = 0.03
+    neck: PositiveFloat = 0.06
+    large_lobe: PositiveFloat = 0.4
     power: float = Field(1.25, ge=0, le=4)
-    least_mass: PositiveFloat = 0.15
+    least_mass: PositiveFloat = 0.015
+    mass_power: int = Field(DEPTH_POWER, ge=1, le=DEPTH_POWER)
+    foreground: float = Field(0.4, gt=0, lt=1)
 
 
 @dataclass(frozen=True)
@@ -77,7 +87,7 @@ class Clumps:
         def doubt(sums: Floats) -> Floats:
             return np.where(sums[:, _SIZE] < min_size, np.inf, order.least_mass / sums[:, _MASS])
 
-        section = (self.lobes[:, _CONDUCTANCE] / _TYPICAL_CONDUCTANCE) ** (1 - 1 / self.ndim)
+        section = (self.lobes[:, _CONDUCTANCE] / order.large_lobe) ** (1 - 1 / self.ndim)
         section = np.minimum(section, 1)  # a long rod is no likelier to be two than a short one
         limit = order.neck * self.radius ** (self.ndim - 1) * section**order.power
         necks = np.maximum(self.flows / limit, doubt(self.lobes))

@@ -22,6 +22,9 @@ _GAIN, _CHANNEL_GAIN, _SHADING = 0.35, 0.1, 0.2
 _OFFSET, _NOISE, _BLUR, _GAMMA = 0.08, 0.03, 0.5, 0.25
 # A gamma curve is straight below the first intensity, and leaves the second as it is.
 _TOE, _PIVOT = 0.05, 0.3
+# So many batches get an empty field too, whose noise is up to so many times as strong as the
+# examples' and so many pixels coarse. Coarser noise looks like the texture of objects.
+_EMPTY_SHARE, _EMPTY_NOISE, _EMPTY_GRAIN = 0.4, 5, 3
 # For foreground, core and depth: which plane of the targets says where it is known, and its weight.
 _KNOWN, _WEIGHTS = [3, 3, 4], torch.tensor([1.0, 1.0, 2.0])[:, None, None]
 
@@ -61,7 +64,7 @@ class Patches:
     """An endless, seeded supply of batches."""
 
     def __init__(self, examples: Sequence[Example], view: View, rng: np.random.Generator) -> None:
-        self._rng = rng
+        self._rng, self._empty_rng, self._view = rng, rng.spawn(1)[0], view
         self._sheets = sheets = [_Sheet.of(e, view) for e in examples if e.known.any()]
         self._sheet_of = np.repeat(np.arange(len(sheets)), [len(s.centres) for s in sheets])
         self._centres = np.concatenate([sheet.centres for sheet in sheets])
@@ -86,14 +89,25 @@ class Patches:
             targets.append(_sample(sheet.targets[plane], grid))
         maps = torch.stack(targets).clamp_(0, 1)
         weights = (maps[:, _KNOWN] > 0.99) * _WEIGHTS
-        return self._relit(torch.stack(inputs)).flatten(1, 2), maps[:, :3], weights
+        batch = self._relit(torch.stack(inputs)).flatten(1, 2), maps[:, :3], weights
+        if self._empty_rng.random() > _EMPTY_SHARE:
+            return batch
+        x, y, weights = map(torch.cat, zip(batch, self._empty(), strict=True))
+        return x, y, weights
+
+    def _empty(self) -> tuple[Tensor, Tensor, Tensor]:
+        """Return mere noise on uneven light, which crowded boxes never show, as no foreground."""
+        rng, view = self._empty_rng, self._view
+        grain = _EMPTY_GRAIN ** rng.random()
+        noise = _smooth(rng, view.inputs // len(view.noise), len(view.noise), round(_SIDE / grain))
+        noise *= rng.uniform(0, _EMPTY_NOISE) * torch.tensor(view.noise)[:, None, None]
+        noise += rng.uniform(0, _SHADING) * _smooth(rng, 1, 1, 3)
+        targets, weights = torch.zeros(2, 1, 3, _SIDE, _SIDE)
+        weights[:, 0] = 1
+        return noise.flatten(0, 1)[None], targets, weights
 
     def _normal(self, *shape: int) -> Tensor:
         return torch.from_numpy(self._rng.standard_normal(shape, np.float32))
-
-    def _smooth(self, planes: int, knots: int) -> Tensor:
-        coarse = self._normal(_BATCH, planes, knots, knots)
-        return functional.interpolate(coarse, (_SIDE, _SIDE), mode="bilinear", align_corners=True)
 
     def _grids(self) -> Tensor:
         """Return where each pixel of each patch lies, relative to the chosen centre."""
@@ -103,7 +117,7 @@ class Patches:
         scale = np.exp(rng.normal(0, _SCALE, _BATCH) + rng.normal(0, _STRETCH, (2, 1, _BATCH)))
         scale[0] *= rng.choice([-1, 1], _BATCH)
         matrix = torch.tensor(turn * scale, dtype=torch.float32).permute(2, 0, 1)
-        warped = self._square + _WARP * self._smooth(2, 5).permute(0, 2, 3, 1)
+        warped = self._square + _WARP * _smooth(rng, _BATCH, 2, 5).permute(0, 2, 3, 1)
         warped += _SIDE / 8 * self._normal(_BATCH, 1, 1, 2)
         return (warped.flatten(1, 2) @ matrix).unflatten(1, (_SIDE, _SIDE))
 
@@ -114,9 +128,14 @@ class Patches:
         x = x.lerp(soft.reshape(x.shape), (_BLUR * self._normal(*each)).clamp(-1, 1))
         x = _bent(x, (_GAMMA * self._normal(*channels)).exp())
         gain = _GAIN * self._normal(*each) + _CHANNEL_GAIN * self._normal(*channels)
-        x = x * (gain + _SHADING * self._smooth(1, 3)[:, None]).exp()
+        x = x * (gain + _SHADING * _smooth(self._rng, _BATCH, 1, 3)[:, None]).exp()
         x += _OFFSET * (self._normal(*each) + self._normal(*channels) / 3)
         return x + _NOISE * self._normal(*each) * self._normal(*x.shape)
+
+
+def _smooth(rng: np.random.Generator, count: int, planes: int, knots: int) -> Tensor:
+    coarse = torch.from_numpy(rng.standard_normal((count, planes, knots, knots), np.float32))
+    return functional.interpolate(coarse, (_SIDE, _SIDE), mode="bilinear", align_corners=True)
 
 
 def _bent(x: Tensor, gamma: Tensor) -> Tensor:

@@ -16,11 +16,9 @@ from ...scan import Frame
 from ...settings.segment import Settings
 from ..segment.recipe import Fields
 from .intensity import Intensity
-from .order import Clumps, Order
+from .order import DEPTH_POWER, Clumps, Order
 from .view import View
 
-# A pixel conducts by this power of its depth, so nearly all flow runs through objects' middles.
-_DEPTH_POWER = 4
 _LEAST_DEPTH = 0.005
 # In the network's pixels: the side of a window, its overlap with the next, and how far it sees.
 _WINDOW, _OVERLAP, _REACH = 512, 32, 96
@@ -50,11 +48,10 @@ class Learned:
     def fields(self, block: Frame) -> Fields:
         foreground, core, depth = self.maps(block)
         np.maximum(depth, _LEAST_DEPTH, out=depth)
-        conductance = depth**_DEPTH_POWER
-        features = np.moveaxis(
-            np.stack([conductance, depth * np.maximum(core, _LEAST_DEPTH)]), 0, -1
-        )
-        inside = (foreground > 0.5) & block.inside()
+        conductance = depth**DEPTH_POWER
+        mass = depth**self._order.mass_power * np.maximum(core, _LEAST_DEPTH)
+        features = np.moveaxis(np.stack([conductance, mass]), 0, -1)
+        inside = (foreground > self._order.foreground) & block.inside()
         return Fields(
             grid.on_faces(np.minimum, conductance), inside, 1 - (core + depth) / 2, features
         )

@@ -1,15 +1,19 @@
 """Fit the network's weights to patches of the examples."""
 
+from collections.abc import Callable
+from contextlib import nullcontext
+from typing import Any
+
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.overrides import TorchFunctionMode
 
 from ...progress import Progress
 from .network import UNet
 from .patches import Patches
 
-_INNER_RATE, _INNER_DECAY, _MOMENTUM = 0.01, 0.1, 0.9
-_OUTER_RATE = 3e-3
+_INNER_RATE, _OUTER_RATE = 0.01, 3e-3
 # The rates rise over so many steps, and fall to 0 over this share of all.
 _WARM_UP, _COOL_DOWN = 20, 0.7
 _STEPS_PER_REPORT = 20
@@ -22,9 +26,9 @@ def train(network: UNet, patches: Patches, steps: int, progress: Progress) -> No
     """
     _, *inner, _ = (values for values in network.parameters() if values.ndim == 4)
     outer = [values for values in network.parameters() if all(values is not x for x in inner)]
-    momenta = [torch.zeros_like(values) for values in inner]
+    matrices = [_matrix(values.detach()) for values in inner]
     optimizers = (
-        torch.optim.SGD(inner, _INNER_RATE, weight_decay=_INNER_DECAY, foreach=True),
+        torch.optim.Muon(matrices, _INNER_RATE, momentum=0.9, ns_steps=3),
         torch.optim.AdamW(outer, _OUTER_RATE, (0.9, 0.99), fused=True),
     )
 
@@ -45,26 +49,25 @@ def train(network: UNet, patches: Patches, steps: int, progress: Progress) -> No
         )
         (loss / weights.sum().clamp(min=1)).backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
-        for values, momentum in zip(inner, momenta, strict=True):
+        for matrix, values in zip(matrices, inner, strict=True):
             assert values.grad is not None
-            ahead = values.grad.lerp(momentum.lerp_(values.grad, 1 - _MOMENTUM), _MOMENTUM)
-            values.grad.copy_(_orthogonalized(ahead, quick))
-        for optimizer, schedule in zip(optimizers, schedules, strict=True):
-            optimizer.step()
-            optimizer.zero_grad()
-            schedule.step()
+            matrix.grad = _matrix(values.grad)
+        with nullcontext() if quick else _InFloat32():
+            for optimizer, schedule in zip(optimizers, schedules, strict=True):
+                optimizer.step()
+                schedule.step()
+        network.zero_grad()
 
 
-def _orthogonalized(update: Tensor, quick: bool) -> Tensor:
-    """Bring the singular values of a layer's update near 1, by three Newton-Schulz steps.
+class _InFloat32(TorchFunctionMode):
+    """Keep Muon from converting to bfloat16: emulated, that takes as long as the rest of a step."""
 
-    `torch.optim.Muon` takes no convolutions, and always works in bfloat16, which took 36 ms a step
-    with AVX2 alone.
-    """
-    rows = update.permute(0, 2, 3, 1)
-    x = functional.normalize(rows.flatten(), dim=0).reshape(len(rows), -1)
-    x = x.bfloat16() if quick else x
-    for _ in range(3):
-        gram = x @ x.T
-        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
-    return x.reshape(rows.shape).permute(0, 3, 1, 2)
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        return (Tensor.clone if func is Tensor.bfloat16 else func)(*args, **kwargs or {})
+
+
+def _matrix(filters: Tensor) -> Tensor:
+    """View a layer's filters as the rows of a matrix, since Muon takes nothing else."""
+    return filters.permute(0, 2, 3, 1).view(len(filters), -1)

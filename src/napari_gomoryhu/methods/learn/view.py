@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Literal, Self
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat, PositiveFloat
+from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from ...arrays import Ints
 from ...scan import Scan
@@ -111,6 +111,12 @@ class View(BaseSettings):
     radius: PositiveFloat
     network_radius: float = Field(gt=0, le=_RADIUS)
     noise: tuple[NonNegativeFloat, ...]
+
+    @model_validator(mode="after")
+    def _bounded(self) -> Self:
+        if self.network_radius > _LARGEST_ZOOM * self.radius:
+            raise ValueError(f"it would enlarge images more than {_LARGEST_ZOOM:g} times")
+        return self
 
     @classmethod
     def for_objects(cls, ndim: int, radius: float, noise: Sequence[float]) -> Self:
