@@ -71,7 +71,7 @@ def load_model(path: PathLike) -> Model:
         if described["version"] > _VERSION:
             raise UnclearFileError("A newer release wrote this model. Upgrade napari-gomoryhu.")
         if described["version"] == 1:  # which had these values built in
-            described["order"] |= {"large_lobe": 0.15, "mass_power": 1, "foreground": 0.5}
+            described["order"] |= {"large_lobe": 0.15, "mass_power": 1}
         manifest = _Manifest.of(**described)
         names = [name for name in archive if name != _MANIFEST]
         weights = {name: archive[name].astype(np.float32, casting="equiv") for name in names}

@@ -37,8 +37,7 @@ class Order(BaseSettings):
     mass_power
         Mass sums the core times this power of the depth. A high power asks for a clear middle.
     foreground
-        Pixels count from this probability on. It is below a half because the network is less sure
-        of the faint parts of new objects than of those it was taught.
+        Pixels count from this probability on. Less than a half would bias areas upward.
     """
 
     neck: PositiveFloat = 0.06
@@ -46,7 +45,7 @@ class Order(BaseSettings):
     power: float = Field(1.25, ge=0, le=4)
     least_mass: PositiveFloat = 0.015
     mass_power: int = Field(DEPTH_POWER, ge=1, le=DEPTH_POWER)
-    foreground: float = Field(0.4, gt=0, lt=1)
+    foreground: float = Field(0.5, gt=0, lt=1)
 
 
 @dataclass(frozen=True)
