@@ -85,10 +85,13 @@ def test_saved_settings_carry_the_height_and_not_one_images_k():
     assert_array_equal(labels_of("c.tif"), labels_of("b.tif"))
 
 
-def test_another_preset_takes_from_the_file_only_what_it_uses():
+@pytest.mark.filterwarnings("default:The paper preset")
+def test_another_preset_takes_from_the_file_only_what_it_uses(capsys):
     assert run("segment a.tif b.tif --preset general --save-settings") == 0
     assert run("segment a.tif c.tif --settings b.toml --preset paper") == 0
-    assert run("segment a.tif d.tif --settings b.toml --preset paper --scale 2") == 1
+    assert "does not use" not in capsys.readouterr().err
+    assert run("segment a.tif d.tif --settings b.toml --preset paper --scale 2") == 0
+    assert "does not use scale" in capsys.readouterr().err
 
 
 def test_settings_of_version_0_1_hold_k_and_values_that_the_preset_ignores():

@@ -12,9 +12,6 @@ from ...segmentation import Partitions, Segmentation
 from ...settings.docstrings import documented
 from ...settings.segment import Preset, Settings
 from ..frames import as_scan, segment_frames
-from .capacities import capacity_graph as capacity_graph
-from .capacities import edge_strength as edge_strength
-from .capacities import face_capacities as face_capacities
 from .options import read_options
 from .priors import CapacityFunction
 from .recipe import RecipeMaker, fit_recipe, without_preset_fill
@@ -89,6 +86,7 @@ def segment(
 
     Examples
     --------
+    >>> import numpy as np
     >>> halves = np.repeat([[0, 0, 0, 200, 200]], 4, axis=0).astype(np.uint8)
     >>> segment(halves, "paper", min_size=0).labels(k=2)[0].tolist()
     [1, 1, 1, 2, 2]

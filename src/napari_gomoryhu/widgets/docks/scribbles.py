@@ -18,7 +18,7 @@ from ...settings.seeded import SeededSettings
 from ..jobs import tasks
 from ..jobs.worker import WORKER, Job
 from ..qt import box, single_shot
-from .forms import SettingsForm, folded, layer_choice, rows
+from .forms import Fold, SettingsForm, layer_choice, rows
 from .source import ImageDock, Input
 
 # Strokes are gathered for this long, which also lets napari finish writing them.
@@ -64,7 +64,7 @@ class ScribbleWidget(ImageDock):
                 f"Paint with {f'label {n}' if (n := self.brush_labels[name]) else 'a new label'}."
             )
             button.clicked.connect(self._brush_chosen)
-        self.add(self.main.native, palette, self.source.fold, folded("Settings", self.more))
+        self.add(self.main.native, palette, self.source.fold, Fold("Settings", self.more))
 
         self.result: Labels | None = None
         self._watched: list[Any] = []

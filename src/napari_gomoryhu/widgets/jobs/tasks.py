@@ -46,7 +46,7 @@ def run_method(
     outcome = Outcome(result, time.perf_counter() - start)
     if not edges:
         return outcome
-    from ...methods.segment import edge_strength
+    from ...methods.segment.capacities import edge_strength
 
     progress("Drawing the edge strength", 0.5)
     try:
