@@ -64,7 +64,7 @@ def test_two_slices_teach_a_volume():
     (image, truth), (other, expected) = (rings(n, (12, 48, 64), spacing) for n in (0, 1))
     known = np.zeros(truth.shape, bool)
     known[[3, 8]] = True
-    model = gh.learn(image, truth * known, known=known, spacing=spacing, steps=150)
+    model = gh.learn(image, truth * known, known=known, spacing=spacing, steps=100)
     assert f1(gh.segment(other, model=model, spacing=spacing).labels(), expected) > 0.7
     with pytest.raises(ValueError, match="proportions 2 : 1 : 1"):
         gh.segment(other, model=model)

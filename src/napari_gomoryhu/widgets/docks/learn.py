@@ -26,7 +26,7 @@ from ..jobs.worker import WORKER, Job
 from ..layers.sync import result_of
 from ..qt import box
 from .batch import MODEL
-from .forms import SettingsForm, folded, layer_choice, wrapped
+from .forms import Fold, SettingsForm, layer_choice, wrapped
 from .learn_boxes import Lesson, add_boxes, rectangle
 from .methods import MethodDock
 from .source import Input
@@ -88,7 +88,7 @@ class LearnWidget(MethodDock):
         box(QHBoxLayout(row), *buttons)
         self.about = QLabel()
         self.about.setWordWrap(True)
-        self.add(self.main.native, row, self.about, self.source.fold, folded("Settings", self.more))
+        self.add(self.main.native, row, self.about, self.source.fold, Fold("Settings", self.more))
 
     @property
     def settled(self) -> bool:
