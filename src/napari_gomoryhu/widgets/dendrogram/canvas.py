@@ -44,7 +44,7 @@ class Canvas(QWidget):
         self.lit: Bools | None = None
         self.k = self.region_count = 0
         self.measure = self.placeholder = ""
-        self.setMinimumHeight(70)
+        self.setMinimumHeight(60)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
 
     def sizeHint(self) -> QSize:
