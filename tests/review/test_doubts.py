@@ -156,3 +156,12 @@ def test_the_changes_are_listed(result):
         ("deleted", 500, 0),
     ]
     assert table["pixels"].tolist() == [np.sum((flawed == a) & (labels == b)) for _, a, b in rows]
+
+
+def test_each_yes_lowers_the_errors_left():
+    queue = gh.segment(gh.sample("nuclei"), "nuclei").doubts()
+    left = [queue.expected_errors]
+    for doubt in islice(queue, 3):
+        doubt.accept()
+        left.append(queue.expected_errors)
+    assert (np.diff(left) < 0).all()

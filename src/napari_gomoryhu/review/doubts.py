@@ -7,6 +7,7 @@ from typing import Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from scipy.special import expit
 
 from ..arrays import Array, Bools, Floats, Ints
 from ..editing.edits import Edits
@@ -104,6 +105,8 @@ class Doubts(Iterator[Doubt]):
     def expected_errors(self) -> float:
         """How many of the open doubts are probably right, counting a region's splits as one."""
         rows, chances = self._open(self._rows())
+        # A yes among the clearest doubts says little of the many faint ones, which make up the sum.
+        chances = np.minimum(chances, expit(rows["log_odds"]))
         likeliest = np.zeros(len(rows))
         np.maximum.at(likeliest, _alternatives(rows), chances)
         return float(likeliest.sum())

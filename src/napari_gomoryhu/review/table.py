@@ -142,7 +142,8 @@ class DoubtTable:
         for index in _likely(merges):
             (small, large), odds = patches[index], merges.log_odds[index, 0]
             if self._origin(small) != self._origin(large):  # or else the user split them
-                rows.append(_row("merge", small, odds, 1, pairs[index], large))
+                worth = _worth(small.size / (small.size + large.size))
+                rows.append(_row("merge", small, odds, worth, pairs[index], large))
         return rows
 
     def _origin(self, patch: Patch) -> int:
@@ -203,8 +204,8 @@ def _row(
 
 
 def _worth(share: float) -> float:
-    """Count a fusion as one error if a part is small. If they are even, both are missed."""
-    return 1 + 2 * (2 * share) ** 4
+    """Count a wrong cut or fusion as one error if a part is small, and two if they are alike."""
+    return float(np.interp(share, [0.2, 0.35], [1, 2]))
 
 
 def _additions(batch: Batch) -> list[_Row]:
