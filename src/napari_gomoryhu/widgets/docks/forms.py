@@ -199,11 +199,6 @@ def align_labels(form: QWidget) -> None:
             label.setFixedWidth(width + 6)
 
 
-def folded(title: str, content: Container) -> Fold:
-    """Put rows under a heading that starts closed."""
-    return Fold(title, content)
-
-
 def ignore_wheel(form: QWidget) -> None:
     """Let the wheel scroll a form, where Qt would change the field under the mouse."""
     for field in form.findChildren(QWidget):
