@@ -6,8 +6,8 @@ from pathlib import Path
 import rasterio.features
 import skimage
 
-from napari_gomoryhu.measure.contours import trace
-from napari_gomoryhu.measure.meshes import mesh
+from napari_gomoryhu.measurement.contours import trace
+from napari_gomoryhu.measurement.meshes import mesh
 
 from . import inputs
 from .harness import Row, race

@@ -9,7 +9,7 @@ import numpy as np
 
 import napari_gomoryhu as gh
 from napari_gomoryhu.arrays import Ints
-from napari_gomoryhu.measure.meshes import mesh
+from napari_gomoryhu.measurement.meshes import mesh
 from napari_gomoryhu.methods.registry import METHODS
 from napari_gomoryhu.widgets.workbench import outputs
 

@@ -5,9 +5,5 @@ Names load on first use, so importing the package costs nothing and never pulls 
 
 import lazy_loader
 
-# Importing the package `measure` binds its name here, which must stay free for the function.
-from . import measure
-
-del measure
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 __version__ = "0.2.0"

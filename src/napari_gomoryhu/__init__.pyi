@@ -14,9 +14,9 @@ from .io.replay import write_settings as write_settings
 from .io.samples import sample as sample
 from .io.samples import sample_path as sample_path
 from .io.saved.results import load as load
-from .measure.contours import Polygon as Polygon
-from .measure.metrics import compare as compare
-from .measure.regionprops import measure as measure
+from .measurement.contours import Polygon as Polygon
+from .measurement.metrics import compare as compare
+from .measurement.regionprops import measure as measure
 from .methods.baselines import fuzzy_cmeans as fuzzy_cmeans
 from .methods.baselines import marr_hildreth as marr_hildreth
 from .methods.baselines import otsu as otsu

@@ -17,18 +17,18 @@ from .editing.state import PRUNED
 from .hierarchy.lookup import relabel
 from .hierarchy.partitions import Hierarchy
 from .hierarchy.table import RegionTable
-from .measure.classes import class_volumes, leaf_classes, suggest
-from .measure.counts import imaged, region_counts
-from .measure.filtering import in_unit_of, kept_rows
-from .measure.leaves import Leaves
-from .measure.results import Measurer
+from .measurement.classes import class_volumes, leaf_classes, suggest
+from .measurement.counts import imaged, region_counts
+from .measurement.filtering import in_unit_of, kept_rows
+from .measurement.leaves import Leaves
+from .measurement.results import Measurer
 from .review.changes import changed_labels
 from .scan import Scan
 from .settings.base import BaseSettings
 from .settings.filters import Filters
 
 if TYPE_CHECKING:
-    from .measure.contours import Polygon
+    from .measurement.contours import Polygon
     from .review.doubts import Doubts
 
 
@@ -211,7 +211,7 @@ class Segmentation(Partitions):
         Beyond two axes, `plane` picks a slice: an index on the first axis, or a tuple such as
         `np.s_[:, 40]`.
         """
-        from .measure.contours import trace
+        from .measurement.contours import trace
 
         shape = self.scan.shape
         index = () if plane is None else tuple(plane) if isinstance(plane, Sequence) else (plane,)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from napari_gomoryhu import compare, compare_methods, marr_hildreth, segment
-from napari_gomoryhu.measure.metrics import SCORES
+from napari_gomoryhu.measurement.metrics import SCORES
 
 TRUTH = np.kron([[0, 0, 0, 0, 0], [0, 1, 0, 2, 0], [0, 0, 0, 0, 0]], np.ones((8, 8), int))
 IMAGE = np.where(TRUTH > 0, 200, 20).astype(np.uint8)

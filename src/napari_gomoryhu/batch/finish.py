@@ -14,7 +14,7 @@ from ..io.exports.overlay import write_overlay
 from ..io.paths import writing
 from ..io.saved.results import load
 from ..io.tables import write_table
-from ..measure.regionprops import measure
+from ..measurement.regionprops import measure
 from ..progress import Progress
 from ..scan import Scan
 from ..segmentation import Segmentation, labels_of

@@ -9,7 +9,7 @@ from typing import Any, get_args
 import numpy as np
 
 from ..arrays import Array, Ints
-from ..measure.metrics import SCORES, checked_truth, compare
+from ..measurement.metrics import SCORES, checked_truth, compare
 from ..progress import Progress, portion, silent
 from ..scan import Geometry, Scan
 from ..segmentation import labels_of

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..editing.painting import read_pixels
-from ..measure.leaves import Leaves
+from ..measurement.leaves import Leaves
 
 
 def changed_labels(leaves: Leaves) -> dict[str, Array]:

@@ -13,7 +13,7 @@ from ..editing.dividing import CENTRAL, nearer_to_second, off_centre, walled_par
 from ..editing.painting import flat_pixels
 from ..filters.gaussian import smooth
 from ..hierarchy.lookup import relabel
-from ..measure.leaves import Leaves
+from ..measurement.leaves import Leaves
 from ..progress import Progress, silent
 from ..scan import Frame
 from .candidates import Proposer

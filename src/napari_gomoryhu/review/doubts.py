@@ -14,7 +14,7 @@ from ..editing.edits import Edits
 from ..editing.state import DOUBTS, Answer, State
 from ..hierarchy.lookup import relabel
 from ..limits import require_memory
-from ..measure.leaves import Leaves
+from ..measurement.leaves import Leaves
 from ..scan import Frame, Geometry, Window
 from .candidates import Proposer
 from .odds import probabilities

@@ -61,7 +61,7 @@ def _labels(result: Any, k: int | None, scan: Scan) -> Any:
 
 def _write(kind: str, path: Path, result: Any, scan: Scan, k: int | None) -> None:
     if kind == "table":
-        from ...measure.regionprops import measure
+        from ...measurement.regionprops import measure
         from ..tables import write_regions
 
         nested = isinstance(result, Segmentation)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...limits import require_memory
-from ...measure.contours import Polygon, trace
+from ...measurement.contours import Polygon, trace
 from ...scan import Geometry
 from ..formats.stored import arranged
 

@@ -9,8 +9,8 @@ from scipy import ndimage
 
 from ...arrays import Floats, Ints
 from ...limits import require_memory
-from ...measure.label import numbered
-from ...measure.meshes import mesh
+from ...measurement.label import numbered
+from ...measurement.meshes import mesh
 from ...scan import Geometry
 from ..formats.stored import arranged
 

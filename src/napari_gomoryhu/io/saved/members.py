@@ -11,7 +11,7 @@ from ...editing.serialization import has_form
 from ...graphs.union_find import components
 from ...hierarchy.partitions import Hierarchy
 from ...hierarchy.table import RegionTable
-from ...measure.label import runs_of
+from ...measurement.label import runs_of
 from .archive import Archive
 
 

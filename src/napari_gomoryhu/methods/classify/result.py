@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...arrays import Array, Floats, Ints
-from ...measure.regionprops import measure
-from ...measure.sizes import units_per_millilitre
+from ...measurement.regionprops import measure
+from ...measurement.sizes import units_per_millilitre
 from ...scan import Scan
 from ...settings.classify import ClassifySettings
 

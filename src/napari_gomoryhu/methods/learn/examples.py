@@ -13,7 +13,7 @@ from skimage.measure import block_reduce
 from ...arrays import Array, Bools, Floats, Ints
 from ...filters.fill import without_fill
 from ...limits import require_memory
-from ...measure.label import face_parts
+from ...measurement.label import face_parts
 from ...scan import Frame, Scan
 from .intensity import Intensity
 

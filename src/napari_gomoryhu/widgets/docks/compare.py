@@ -7,7 +7,7 @@ from napari.components import ViewerModel
 from napari.layers import Labels
 from qtpy.QtWidgets import QCheckBox, QGridLayout, QWidget
 
-from ...measure.metrics import SCORES
+from ...measurement.metrics import SCORES
 from ...methods.comparison import CHOICES, PRESETS
 from ...methods.registry import METHODS
 from ...methods.warm_up import tiny_scan

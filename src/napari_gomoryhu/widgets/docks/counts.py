@@ -6,8 +6,8 @@ import numpy as np
 from napari.layers import Shapes
 
 from ...arrays import Array
-from ...measure.counts import region_counts
-from ...measure.filtering import PIXEL
+from ...measurement.counts import region_counts
+from ...measurement.filtering import PIXEL
 from ..layers.features import LayerTable
 from ..layers.shapes import Drawing
 from .tables import FigureTable

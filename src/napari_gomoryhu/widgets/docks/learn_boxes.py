@@ -8,7 +8,7 @@ from napari.layers import Labels, Shapes
 
 from ...arrays import Bools, Floats, Ints
 from ...limits import require_memory
-from ...measure.polygons import fill
+from ...measurement.polygons import fill
 from ...methods.learn.corrections import impose, settled
 from ...segmentation import Segmentation
 from ..layers.shapes import Drawing

@@ -14,7 +14,7 @@ from qtpy.QtWidgets import QLabel, QPushButton
 
 from ...arrays import Array
 from ...io.tables import write_regions, write_table
-from ...measure.filtering import PIXEL, in_unit_of
+from ...measurement.filtering import PIXEL, in_unit_of
 from ...segmentation import Segmentation
 from ...settings.filters import Filters
 from ..dendrogram import panel

@@ -11,7 +11,7 @@ from qtpy.QtWidgets import QHBoxLayout, QPushButton, QWidget
 
 from ...arrays import Ints
 from ...limits import require_memory
-from ...measure.sizes import describe_size
+from ...measurement.sizes import describe_size
 from ...scan import Geometry
 from ...settings.base import BaseSettings
 from ...settings.seeded import SeededSettings

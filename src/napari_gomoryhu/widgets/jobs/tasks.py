@@ -101,8 +101,8 @@ def cut_scribbles(scan: Scan, settings: Any, seeds: Ints, *, progress: Progress)
 def warm_up_views(*, progress: Progress = silent) -> None:
     """Make what the window makes of a result: its dendrogram, contours and table."""
     from ...hierarchy.dendrogram import Branches
-    from ...measure.contours import trace
-    from ...measure.regionprops import measure
+    from ...measurement.contours import trace
+    from ...measurement.regionprops import measure
 
     labels = np.eye(3, dtype=np.int32)
     Branches(np.zeros(2, np.int32))

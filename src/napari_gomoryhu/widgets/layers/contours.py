@@ -15,7 +15,7 @@ from napari.components import ViewerModel
 from napari.layers import Labels, Layer, Shapes
 
 from ...arrays import Floats
-from ...measure.contours import trace
+from ...measurement.contours import trace
 from ...runtime.jit import interpreting
 from .. import layers
 from ..jobs.stepper import Stepper, Steps

@@ -13,8 +13,8 @@ from qtpy.QtCore import QObject, Signal
 
 from ...arrays import Array
 from ...errors import EXPECTED, explain
-from ...measure.counts import imaged
-from ...measure.regionprops import measure
+from ...measurement.counts import imaged
+from ...measurement.regionprops import measure
 from ...progress import Progress
 from ...scan import Scan
 from ...scan.axes import UNNAMED, letter_of

@@ -10,7 +10,7 @@ import numpy as np
 from napari.layers import Layer, Shapes
 
 from ...arrays import Bools, Floats
-from ...measure.polygons import fill
+from ...measurement.polygons import fill
 from .transforms import in_world, world_matrix
 
 _ELLIPSE_POINTS = 360

@@ -22,8 +22,8 @@ from qtpy.QtWidgets import (
 )
 
 from ...editing.examples import OTHER
-from ...measure.classes import leaf_classes
-from ...measure.sizes import describe_size
+from ...measurement.classes import leaf_classes
+from ...measurement.sizes import describe_size
 from ...segmentation import Segmentation
 from ..docks.forms import counted, wrapped
 from ..layers import GEOMETRY

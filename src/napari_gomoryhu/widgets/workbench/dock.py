@@ -21,7 +21,7 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
-from ...measure.classes import leaf_classes
+from ...measurement.classes import leaf_classes
 from ...segmentation import Segmentation
 from ..dendrogram import TreePanel
 from ..dendrogram.panel import add_action

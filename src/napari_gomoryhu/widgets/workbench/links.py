@@ -5,7 +5,7 @@ from napari.layers import Vectors
 
 from ...arrays import Floats
 from ...editing.state import Step
-from ...measure.leaves import Leaves
+from ...measurement.leaves import Leaves
 from ..layers.view import displayed_axes, visible_window
 from .highlight import Highlight
 from .picking import Point

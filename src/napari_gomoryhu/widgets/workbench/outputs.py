@@ -15,7 +15,7 @@ from qtpy.QtWidgets import QApplication, QWidget
 from ...io.formats import LABEL_SUFFIXES
 from ...io.labels import write_labels
 from ...io.tables import write_table
-from ...measure.classes import member_rows
+from ...measurement.classes import member_rows
 from ...runtime.serve import describe
 from ...segmentation import Segmentation
 from ..dendrogram import panel

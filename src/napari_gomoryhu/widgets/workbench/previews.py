@@ -5,7 +5,7 @@ from scipy.ndimage import binary_erosion, map_coordinates
 
 from ...arrays import Array, Bools, Floats, Ints
 from ...editing.appearance import outlines
-from ...measure.sizes import mean_intensity
+from ...measurement.sizes import mean_intensity
 from ...review.doubts import Doubt
 from ...segmentation import Segmentation
 

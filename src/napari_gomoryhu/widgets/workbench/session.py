@@ -8,7 +8,7 @@ from qtpy.QtCore import QObject, Signal
 
 from ...arrays import Array, Bools, Floats, Ints
 from ...errors import EXPECTED, explain
-from ...measure.sizes import describe
+from ...measurement.sizes import describe
 from ...segmentation import Segmentation
 from ..jobs.stepper import Stepper
 from ..layers.transforms import data_to_world

@@ -8,7 +8,7 @@ import numpy as np
 from napari.layers import Labels, Surface
 
 from ...arrays import Bools, Floats, Ints
-from ...measure.meshes import mesh
+from ...measurement.meshes import mesh
 from ...runtime.serve import describe
 from ...segmentation import Segmentation
 from ..jobs.stepper import Steps

@@ -7,7 +7,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from scipy import ndimage
 from skimage.measure import points_in_poly
 
-from napari_gomoryhu.measure.contours import trace
+from napari_gomoryhu.measurement.contours import trace
 
 label_images = arrays(
     np.int32,

@@ -6,7 +6,7 @@ from scipy.spatial import distance
 from skimage import metrics
 
 from napari_gomoryhu import compare
-from napari_gomoryhu.measure.metrics import SCORES
+from napari_gomoryhu.measurement.metrics import SCORES
 
 PERFECT = dict(zip(SCORES, [1, 1, 0, 1, 0, 0, 1], strict=True))
 

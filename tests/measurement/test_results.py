@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from skimage.draw import polygon2mask
 
 import napari_gomoryhu as gh
-from napari_gomoryhu.measure import statistics
+from napari_gomoryhu.measurement import statistics
 
 
 def assert_measured_as_its_labels(result, **options):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from scipy import ndimage
 
-from napari_gomoryhu.measure.meshes import mesh
+from napari_gomoryhu.measurement.meshes import mesh
 
 
 def winding_numbers(triangles, samples):

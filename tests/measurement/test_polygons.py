@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from skimage.draw import polygon2mask
 
-from napari_gomoryhu.measure.polygons import fill
+from napari_gomoryhu.measurement.polygons import fill
 
 
 @pytest.mark.parametrize("seed", range(20))

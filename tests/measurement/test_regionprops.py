@@ -7,7 +7,7 @@ from skimage.measure import regionprops_table
 from skimage.segmentation import clear_border
 
 import napari_gomoryhu as gh
-from napari_gomoryhu.measure import statistics
+from napari_gomoryhu.measurement import statistics
 from napari_gomoryhu.scan import Geometry, Scan
 
 
