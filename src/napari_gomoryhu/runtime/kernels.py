@@ -63,7 +63,8 @@ class _Cache(NullCache):
     def _version(self) -> str:
         """Hash on first use, when the kernel's module has defined all that it calls."""
         compiler = sys.implementation.cache_tag, numba.__version__, _OPTIONS
-        return _digest(*compiler, *_ingredients(self._function, set()))
+        module = self._function.__module__  # an entry imports it, so a move outdates the entry
+        return _digest(*compiler, module, *_ingredients(self._function, set()))
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         rtsys.initialize(target_context)  # all that loading needs of the compiler's slow set-up

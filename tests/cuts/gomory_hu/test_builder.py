@@ -79,28 +79,35 @@ def test_complete_graph_on_four_vertices_gives_a_star():
     assert np.bincount(tree.arcs.ravel()).max() == 3
 
 
-def test_in_a_dense_graph_every_cut_is_around_one_vertex():
-    weights = np.random.default_rng(4).uniform(0.1, 1, (120, 120))
+@pytest.fixture
+def round_sizes(monkeypatch):
+    sizes = []
+
+    def counted(network, *rest, **named):
+        sizes.append(network.count)
+        return rounds.cut_round(network, *rest, **named)
+
+    monkeypatch.setattr(builder, "_FEW_ARCS", np.inf)
+    monkeypatch.setattr(builder, "cut_round", counted)
+    return sizes
+
+
+@pytest.mark.parametrize("power", [1, 8])
+def test_in_a_dense_graph_one_round_cuts_around_each_vertex(round_sizes, power):
+    weights = np.random.default_rng(4).uniform(0.1, 1, (120, 120)) ** power
     matrix = np.triu(weights, 1) + np.triu(weights, 1).T
     np.testing.assert_allclose(gh.cut_tree(matrix).flows, np.sort(matrix.sum(axis=0))[:-1])
+    assert len(round_sizes) == 1
 
 
-def test_a_chain_of_ever_lighter_beads_is_halved_and_not_peeled(monkeypatch):
-    beads, sizes = 256, []
+def test_a_chain_of_ever_lighter_beads_is_halved_and_not_peeled(round_sizes):
+    beads = 256
     bead = np.arange(4 * beads) // 4
     within = (bead[:, None] == bead) * (2 - bead / beads)
     between = (bead[:, None] + 1 == bead) * (1 + bead / beads) / 100
-    monkeypatch.setattr(builder, "_FEW_ARCS", np.inf)
-    monkeypatch.setattr(
-        builder,
-        "cut_round",
-        lambda network, *rest, **named: (
-            sizes.append(network.count) or rounds.cut_round(network, *rest, **named)
-        ),
-    )
     tree = gh.cut_tree(within + between + between.T)
     np.testing.assert_allclose(tree.flows[: beads - 1], 0.16 * (1 + np.arange(1, beads) / beads))
-    assert sum(sizes) < 40 * len(bead)
+    assert sum(round_sizes) < 40 * len(bead)
 
 
 def test_a_long_cycle_has_flow_two_everywhere():

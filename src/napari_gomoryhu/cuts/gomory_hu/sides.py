@@ -22,7 +22,7 @@ class Sides:
     node
         The node of each vertex. Those below the number of pieces hold the roots.
     covered
-        How many vertices have been looked at, for all sides so far.
+        How many vertices have been looked at so far, beyond each source's own surroundings.
     """
 
     def __init__(self, network: Network, piece: Ints, pieces: int) -> None:
@@ -41,9 +41,11 @@ class Sides:
         """
         start, neighbour, capacity = self._network.adjacency
         listed, state = self._listed, self._state
-        listed[0], known, answers = source, 1, _SOURCE_IS_INSIDE
-        while (count := _widen(start, neighbour, listed, state, known, answers)) > known:
+        listed[0], known = source, 1
+        count = around_source = _widen(start, neighbour, listed, state, known, _SOURCE_IS_INSIDE)
+        while count > known:
             known, answers = count, with_source(listed[known:count])
+            count = _widen(start, neighbour, listed, state, known, answers)
         listed = listed[:count]
         weight = _weigh(start, neighbour, capacity, listed, state)
         if weight < threshold:
@@ -51,7 +53,7 @@ class Sides:
             _enclose(listed, state, self.pieces, new, self.node, self._anchor, self._parent)
             self._flows.append(weight)
         state.put(listed, _UNSEEN)
-        self.covered += count
+        self.covered += count - around_source
         return weight
 
     def forest(self, singles: Ints, flows: Floats) -> Forest:
