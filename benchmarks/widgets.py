@@ -49,8 +49,9 @@ def _segmenting(viewer: napari.Viewer, name: str, preset: str) -> Iterator[Row]:
     yield Row(f"Longest stall while the contours are drawn, {name}", outlining)
 
     press(widget.run_button)
-    halfway = time.perf_counter() + working / 2
-    spin(lambda: time.perf_counter() > halfway)
+    under_way = time.perf_counter() + 0.1
+    spin(lambda: time.perf_counter() > under_way)
+    assert widget.job, "The run ended too soon to be cancelled."
     worker = psutil.Process(WORKER.child.process.pid)
     press(widget.run_button)
     yield Row(f"Cancel until the worker is gone, {name}", spin(lambda: not worker.is_running())[0])

@@ -5,6 +5,7 @@ from functools import cache, partial
 from typing import Any, TypeAlias
 from unittest.mock import patch
 
+from napari_gomoryhu.widgets.docks.forms import ALERT
 from napari_gomoryhu.widgets.layers import contours
 from napari_gomoryhu.widgets.workbench import open_workbench, outputs
 from napari_gomoryhu.widgets.workbench.classes import name_class
@@ -20,7 +21,7 @@ Gesture: TypeAlias = tuple[Callable[[], object], Callable[[], object]]
 
 def _run(widget: Any) -> Gesture:
     def answered() -> bool:
-        assert not widget.status.styleSheet(), widget.status.text()
+        assert ALERT not in widget.status.styleSheet(), widget.status.text()
         return not widget.busy
 
     return widget.run_button.click, answered

@@ -59,6 +59,17 @@ def test_two_first_runs_keep_each_others_entries(load):
     assert not later.stats.cache_misses
 
 
+def test_a_moved_module_does_not_load_the_entries_of_its_old_name(load):
+    load()(10)
+    Path("moved").mkdir()
+    for name in ("caller.py", "__pycache__"):
+        Path(name).rename(Path("moved", name))
+    importlib.invalidate_caches()
+    outer = importlib.import_module("moved.caller").outer
+    assert outer(10) == 22
+    assert outer.stats.cache_misses
+
+
 def test_a_truncated_entry_is_compiled_again(load):
     load()(10)
     (entry,) = entries()
