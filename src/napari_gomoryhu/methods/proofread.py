@@ -89,7 +89,7 @@ def _apart_in_time(labels: Ints, scan: Scan) -> tuple[Ints, tuple[str, ...]]:
             f"These labels repeat over time, and reach {used.max():,}, which is too high to number "
             "the time points apart. Proofread one time point at a time."
         )
-    times = np.indices(labels.shape, np.int32, sparse=True)[time]
+    times: Ints = np.indices(labels.shape, np.int32, sparse=True)[time]
     note = f"The labels repeat over time, so those of time point t are raised by t x {stride:,}."
     return np.where(labels, labels + stride * times, 0), (note,)
 

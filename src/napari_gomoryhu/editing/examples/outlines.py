@@ -125,7 +125,7 @@ def _rim_and_core(tissue: Tissue, own: Bools, pixel: int) -> Ints:
     index = box_around(np.r_[rim, pixel], contrast.shape, 1)
     is_rim, touching = np.isin(index, rim), neighbourhood(tissue.step)
     sides = np.zeros(index.shape, np.uint8)
-    for axis in np.flatnonzero(np.isfinite(tissue.step)):
+    for axis in np.flatnonzero(np.isfinite(tissue.step)).tolist():
         sides += np.logical_or.accumulate(is_rim, axis)
         sides += np.flip(np.logical_or.accumulate(np.flip(is_rim, axis), axis), axis)
     within = (sides >= len(rays) - open_sides) & ~is_rim & tissue.inside.take(index)

@@ -63,7 +63,8 @@ def _ends_abruptly(offsets: Array, rest: Bools) -> bool:
 def _lies_outside(rest: Bools) -> bool:
     """Tell fill from what objects or walls enclose: along some axis, it is beyond all the rest."""
     between = ~rest
-    for axis, at in enumerate(np.indices(rest.shape, np.int32, sparse=True)):
+    places: tuple[Array, ...] = np.indices(rest.shape, np.int32, sparse=True)
+    for axis, at in enumerate(places):
         first, last = (x.argmax(axis, keepdims=True) for x in (rest, np.flip(rest, axis)))
         end = (rest.shape[axis] - last) * rest.any(axis, keepdims=True)
         between &= (at > first.astype(np.int32)) & (at < end.astype(np.int32))
