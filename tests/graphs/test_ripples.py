@@ -5,6 +5,8 @@ from scipy import ndimage
 from napari_gomoryhu.graphs import grid
 from napari_gomoryhu.graphs.ripples import drain_ripples, ripple_reach
 
+STEPS = {2: 4, 3: 5}
+
 
 def ties(relief, inside=None, drained=True):
     relief = np.asarray(relief, np.float32)
@@ -13,7 +15,7 @@ def ties(relief, inside=None, drained=True):
     grid.seal(capacities, inside, (1,) * relief.ndim)
     pits = grid.join_basins(capacities, relief)
     if drained:
-        drain_ripples(capacities, relief, pits & inside)
+        drain_ripples(capacities, relief, pits & inside, STEPS[relief.ndim])
     return capacities, inside
 
 
@@ -57,7 +59,7 @@ def test_rippled_valleys_have_few_basins_and_stay_apart(shape):
 def test_a_crop_has_the_same_ties_beyond_the_reach(shape):
     relief = np.random.default_rng(0).integers(100, 112, shape)
     window = tuple(slice(3, n - 2) for n in shape)
-    reach = ripple_reach(len(shape))
+    reach = ripple_reach(STEPS[len(shape)])
     core = (slice(None), *[slice(reach, -reach)] * len(shape))
     whole, crop = ties(relief)[0][:, *window], ties(relief[window])[0]
     np.testing.assert_array_equal(crop[core], whole[core])

@@ -11,29 +11,29 @@ from ..runtime.kernels import kernel
 from ..runtime.threads import over_slabs
 from .grid import strides
 
-# Water in a pit may rise by this share of its height, and spread by so many steps in 2D or 3D.
-_RISE, _STEPS = 0.1, {2: 4, 3: 5}
+# Water in a pit may rise by this share of its height.
+_RISE = 0.1
 
 
-def ripple_reach(ndim: int) -> int:
+def ripple_reach(most_steps: int) -> int:
     """Return how many pixels along each axis `drain_ripples` reads: to a pit and its outlet."""
-    return 2 * _STEPS[ndim]
+    return 2 * most_steps
 
 
-def drain_ripples(capacities: Floats, relief: Floats, pits: Bools) -> None:
+def drain_ripples(capacities: Floats, relief: Floats, pits: Bools, most_steps: int) -> None:
     """Flood each pit a little. If it spills to lower ground, make the arcs on the way infinite.
 
-    The water leaves by the lowest pass alone, so a pit on a ridge joins just one of its sides.
+    The water spreads by up to `most_steps` pixels. It leaves by the lowest pass alone, so a pit on
+    a ridge joins just one of its sides.
     """
     heights, flat = np.ascontiguousarray(relief, np.float32).ravel(), pits.ravel()
     faces, apart = capacities.reshape(pits.ndim, -1), strides(pits.shape)
-    most = _STEPS[pits.ndim]
-    room = (2 * most + 1) ** pits.ndim
+    room = (2 * most_steps + 1) ** pits.ndim
 
     def drain(span: slice) -> None:
         own, levels = span.start + np.flatnonzero(flat[span]), np.empty(room, np.float32)
         pixels, steps, source, axes = np.empty((4, room), np.int64)
-        _drain(own, heights, faces, apart, most, pixels, steps, source, axes, levels)
+        _drain(own, heights, faces, apart, most_steps, pixels, steps, source, axes, levels)
 
     over_slabs(drain, flat.shape)
 

@@ -35,8 +35,8 @@ class Fields:
         No basin crosses the outline of these pixels.
     moments
         Whether each node's features are followed by its `second_moments`.
-    rippled
-        Whether shallow basins drain into deeper ones. That adds `ripple_reach` to the halo, and
+    ripple_steps
+        How far shallow basins may drain into deeper ones. That adds `ripple_reach` to the halo, and
         does not heed a `zone`.
     """
 
@@ -47,7 +47,7 @@ class Fields:
     steepness: float = 8.0
     zone: Bools | None = None
     moments: bool = False
-    rippled: bool = False
+    ripple_steps: int = 0
 
 
 class Recipe(Protocol):

@@ -56,8 +56,10 @@ def join_vertices(recipe: Recipe, block: Frame, fields: Fields) -> None:
         grid.join_regions(fields.capacities, block.maps["vertices"])
     elif recipe.settings.vertices == "basins" and fields.relief is not None:
         pits = grid.join_basins(fields.capacities, fields.relief, fields.zone)
-        if fields.rippled:
-            drain_ripples(fields.capacities, fields.relief, pits & fields.inside)
+        if fields.ripple_steps:
+            drain_ripples(
+                fields.capacities, fields.relief, pits & fields.inside, fields.ripple_steps
+            )
 
 
 def gather_vertices(recipe: Recipe, block: Frame, fields: Fields) -> Vertices:

@@ -40,6 +40,8 @@ _GRAIN_SCALES = 5.0
 _THRESHOLD = 10.0
 # Flat ground passes about e to this power times the flow that a clear edge does.
 _STEEPNESS = 32.0
+# How far a shallow basin may drain, in 2D and 3D. With fewer steps, a sheet keeps most of them.
+_RIPPLE_STEPS = {2: 4, 3: 5}
 # Single pixels leak through any texture unless their capacities fall sooner.
 _PIXEL_SIGMA_SHARE, _PIXEL_THRESHOLD = 0.3, 0.1
 
@@ -86,7 +88,7 @@ class General:
         reach = gradient_reach(scale, frame.step)
         if settings.weights:
             reach = tuple(map(max, reach, weights.features_reach(frame.step)))
-        self.halo = tuple(pixels + 1 + ripple_reach(len(reach)) for pixels in reach)
+        self.halo = tuple(pixels + 1 + ripple_reach(_RIPPLE_STEPS[len(reach)]) for pixels in reach)
 
     def fields(self, block: Frame) -> Fields:
         inside, colors = block.inside(), self._colors.apply(block)
@@ -105,9 +107,8 @@ class General:
         for axis, plane in enumerate(features[len(colors) :]):
             fill_slabs(plane, partial(texture, axis), reach=1)
         features[: len(colors)] = rounded(colors)
-        return Fields(
-            capacities, inside, relief, np.moveaxis(features, 0, -1), _STEEPNESS, rippled=True
-        )
+        features, steps = np.moveaxis(features, 0, -1), _RIPPLE_STEPS[inside.ndim]
+        return Fields(capacities, inside, relief, features, _STEEPNESS, ripple_steps=steps)
 
     def rank(self, nodes: Nodes) -> Ranking:
         return agglomerate(

@@ -36,9 +36,11 @@ _INTERIOR = 0.5
 # Flows are divided by this power of the smaller cell's cross-section.
 _SECTION_POWER = 1.2
 # What is narrower than this share of the typical diameter is no cell.
-_SPECK = 0.2
+_SPECK = 1 / 8
 # Basins ignore relief below this height, so that flat cells hold few of them.
 _FLAT = 0.06
+# How far a shallow basin may drain. In 3D, more steps begin to cost accuracy.
+_RIPPLE_STEPS = {2: 4, 3: 3}
 # This many cross-sections of a typical cell, with no wall to speak of, are never cut.
 _MARGIN = 5
 # Keeps capacities within float32, and heights within float64.
@@ -70,7 +72,7 @@ class Membranes:
             vertices="basins",
             order="salience",
         )
-        margin = 2 + ripple_reach(ndim)
+        margin = 2 + ripple_reach(_RIPPLE_STEPS[ndim])
         self.halo = tuple(pixels + margin for pixels in reach(ridges.scale, ridges.step))
 
     def fields(self, block: Frame) -> Fields:
@@ -80,7 +82,8 @@ class Membranes:
         halves = fill_slabs(np.empty_like(relief), lambda rows: self._conductance(relief[rows]))
         capacities = grid.on_faces(np.multiply, halves)
         steepness = Fields.steepness + _HIGHEST_WALL / self._sigma
-        return Fields(capacities, inside, levelled, relief[..., None], steepness, rippled=True)
+        features, steps = relief[..., None], _RIPPLE_STEPS[self._ndim]
+        return Fields(capacities, inside, levelled, features, steepness, ripple_steps=steps)
 
     def rank(self, nodes: Nodes) -> Ranking:
         arcs, flows = nodes.adjacent_tree()
