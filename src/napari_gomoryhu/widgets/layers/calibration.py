@@ -9,9 +9,9 @@ from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer
 
 from ...arrays import Floats
-from . import levels_of, scan_of
+from .scans import scan_of
 from .sync import result_of
-from .transforms import world_matrix
+from .transforms import levels_of, world_matrix
 
 
 def pixel_size_text(layer: Layer, axes: str) -> str:

@@ -17,8 +17,10 @@ from napari.layers import Labels, Layer, Shapes
 from ...arrays import Floats
 from ...measurement.contours import trace
 from ...runtime.jit import interpreting
-from .. import layers
 from ..jobs.stepper import Stepper, Steps
+from .placing import add_beside, placement_of
+from .transforms import levels_of
+from .view import displayed_axes, visible_window
 
 _QUIET_MS = 300
 _BATCH_RINGS, _BATCH_POINTS = 100, 8_000
@@ -59,7 +61,7 @@ class Outlines:
         self._name = f"{labels.name} contours"
         empty = {"ndim": labels.ndim, "features": {"label": np.empty(0, int)}}
         with interpreting(*_NAPARI_KERNELS):
-            self.shapes = layers.add_beside(
+            self.shapes = add_beside(
                 viewer, labels, Shapes, None, self._name, visible=False, opacity=1, **empty
             )
 
@@ -99,11 +101,11 @@ class Outlines:
             self._check()
 
     def _redraw(self) -> Steps:
-        data, dims = layers.levels_of(self.labels)[0], self.viewer.dims
-        plane = layers.displayed_axes(self.labels, dims)
+        data, dims = levels_of(self.labels)[0], self.viewer.dims
+        plane = displayed_axes(self.labels, dims)
         whole, state = self._slice(), self._state()
         found = None
-        for window in (whole, tuple(layers.visible_window(self.labels, dims))):
+        for window in (whole, tuple(visible_window(self.labels, dims))):
             shape = [window[axis].stop - window[axis].start for axis in plane]
             if math.prod(shape) <= _MAX_PIXELS:
                 tracing = _TRACER.submit(_rings, data[window], shape)
@@ -124,14 +126,14 @@ class Outlines:
         self._drawn = state
 
     def _slice(self) -> tuple[slice, ...]:
-        plane = layers.displayed_axes(self.labels, self.viewer.dims)
-        spans = layers.visible_window(self.labels, self.viewer.dims)
+        plane = displayed_axes(self.labels, self.viewer.dims)
+        spans = visible_window(self.labels, self.viewer.dims)
         shape = self.labels.data.shape
         return tuple(slice(0, shape[i]) if i in plane else span for i, span in enumerate(spans))
 
     def _state(self) -> tuple[Any, Any]:
         """Note which slice is shown, and what it holds."""
-        data, window = layers.levels_of(self.labels)[0], self._slice()
+        data, window = levels_of(self.labels)[0], self._slice()
         return window, data[window].copy() if isinstance(data, np.ndarray) else id(data)
 
     def _check(self) -> None:
@@ -139,7 +141,7 @@ class Outlines:
         if self._drawn is None:
             self._outdate()
             return
-        data, (window, content) = layers.levels_of(self.labels)[0], self._drawn
+        data, (window, content) = levels_of(self.labels)[0], self._drawn
         now = data[window] if isinstance(data, np.ndarray) else id(data)
         if window != self._slice() or not np.array_equal(now, content):
             self._outdate()
@@ -156,7 +158,7 @@ class Outlines:
         self._set(data=[])  # or napari would spend seconds turning the paths into tubes
 
     def _moved(self) -> None:
-        self._set(**layers.placement_of(self.labels))
+        self._set(**placement_of(self.labels))
 
     def _panned(self) -> None:
         if self._cropped:

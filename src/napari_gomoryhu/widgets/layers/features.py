@@ -19,8 +19,10 @@ from ...progress import Progress
 from ...scan import Scan
 from ...scan.axes import UNNAMED, letter_of
 from ...segmentation import Segmentation
-from . import GEOMETRY, axes_of, levels_of, scan_of, stacked
+from .metadata import GEOMETRY, axes_of
+from .scans import scan_of, stacked
 from .sync import result_of, sync_of
+from .transforms import levels_of
 from .watching import Watch
 
 Table: TypeAlias = dict[str, Array]

@@ -11,8 +11,9 @@ from qtpy.QtCore import QTimer
 
 from ...arrays import around
 from ...segmentation import Segmentation
-from . import RESULT, levels_of
 from .levels import layer_data
+from .metadata import RESULT
+from .transforms import levels_of
 
 
 def result_of(layer: Layer | None) -> Segmentation | None:

@@ -7,7 +7,7 @@ from napari.layers import Labels
 
 from ...segmentation import Segmentation
 from ..qt import single_shot
-from . import add_beside
+from .placing import add_beside
 
 _QUIET_MS = 150
 
