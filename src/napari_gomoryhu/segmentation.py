@@ -18,7 +18,7 @@ from .hierarchy.lookup import relabel
 from .hierarchy.partitions import Hierarchy
 from .hierarchy.table import RegionTable
 from .measurement.classes import class_volumes, leaf_classes, suggest
-from .measurement.counts import imaged, region_counts
+from .measurement.counts import region_counts
 from .measurement.filtering import in_unit_of, kept_rows
 from .measurement.leaves import Leaves
 from .measurement.results import Measurer
@@ -257,7 +257,7 @@ class Segmentation(Partitions):
         """
         self.edits.flush()
         table = self.leaves.measurer.kept_columns(self.leaves, self.level(k))
-        return region_counts(table, imaged(self.scan), within)
+        return region_counts(table, self.scan, self.leaves.measurer.coverage(self.leaves), within)
 
     def calibrate(self, spacing: Sequence[float], unit: str | None = None) -> None:
         """Measure from now on with this voxel size, in array order. The regions stay as found."""

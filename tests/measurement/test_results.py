@@ -1,6 +1,7 @@
 from contextlib import suppress
 from dataclasses import replace
 
+import dask.array as da
 import numpy as np
 import pytest
 from hierarchies import Promises, build, random_edit, random_result
@@ -94,12 +95,15 @@ def test_counts_by_class_and_polygon():
 
 
 @pytest.mark.parametrize("fill", [0, 65535, np.nan])
-def test_constant_fill_does_not_dilute_a_density(fill):
+@pytest.mark.parametrize("lazy", [False, True])
+def test_constant_fill_does_not_dilute_a_density(fill, lazy):
     image = np.random.default_rng(0).normal(500, 30, (2, 90, 120))
     image[0, :, :40] = fill
     leaf = np.zeros(image.shape, int)
     leaf[0, 50, 80], leaf[1, 50, 80] = 1, 2
     result = build(leaf, [0] * 3, image, axes="TYX")
+    if lazy:
+        result = replace(result, scan=result.scan.with_arrays(lambda x: da.from_array(x, 32)))
     table = result.counts(2, within={"left": [[-1, -1], [-1, 99.5], [99, 99.5], [99, -1]]})
     assert table["where"].tolist() == ["image", "image", "left", "left"]
     assert_allclose(table["density"], 1 / 90 / np.array([80, 120, 60, 100]))

@@ -14,6 +14,7 @@ from ..progress import Progress, silent
 from ..settings.segment import Stain
 from .channels import Channels
 from .columns import Columns, add_measurements, basic_columns
+from .coverage import Coverage
 from .filtering import kept_rows
 from .sizes import mean_intensity
 from .statistics import Grid, Statistics
@@ -46,6 +47,7 @@ class Measurer:
     stain: Stain = "none"
     nuclear: Bools | None = None
     _pass: _Pass | None = field(default=None, init=False)
+    _coverage: Coverage | None = field(default=None, init=False)
     _filtered: tuple[Any, Ints] | None = field(default=None, init=False)
 
     @property
@@ -128,6 +130,12 @@ class Measurer:
         whole = Statistics.concatenate([part for _, part in parts])
         self._pass = _Pass(painted, channels, parts, whole)
         return whole
+
+    def coverage(self, leaves: "Leaves", progress: Progress = silent) -> Coverage:
+        """Return the pixels in which regions were sought. No edit changes them."""
+        if self._coverage is None:
+            self._coverage = Coverage.of(leaves.scan, progress)
+        return self._coverage
 
     def _block(
         self, leaves: "Leaves", grid: Grid, block: Box, channels: Channels | None

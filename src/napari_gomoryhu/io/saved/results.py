@@ -49,6 +49,8 @@ def write_result(result: Segmentation, path: PathLike, overwrite: bool) -> None:
     require_suffix(path, [RESULT_SUFFIX], KIND)
     scan, geometry, embeds = result.scan, result.scan.geometry, _embeds_image(result.scan)
     edits = (result if embeds else _with_filters_applied(result)).edits.to_arrays()
+    # Without its mask, a density would be that of the whole image.
+    maps = {name: x for name, x in scan.maps.items() if embeds or name == "mask"}
     arrays = {"leaf_of_node": result.leaf_of_node}
     arrays |= {f"hierarchy/{n}": getattr(result.hierarchy, n) for n in ("parent", "flow", "height")}
     arrays |= {f"table/{f.name}": getattr(result.table, f.name) for f in fields(RegionTable)}
@@ -70,7 +72,7 @@ def write_result(result: Segmentation, path: PathLike, overwrite: bool) -> None:
             "default_k": int(result.hierarchy.default_k),
             "node": archive.write_grid("node", result.node.astype(np.int32, copy=False)),
             "image": archive.write_grid("image", scan.all_channels) if embeds else None,
-            "maps": {n: archive.write_grid(f"maps/{n}", x) for n, x in scan.maps.items() if embeds},
+            "maps": {n: archive.write_grid(f"maps/{n}", x) for n, x in maps.items()},
             "edits": list(edits),
             "has_tree": result.tree is not None,
             "has_nuclear": result.nuclear is not None,

@@ -17,11 +17,11 @@ _SHAPE = "shape {}"
 
 def count_table(table: LayerTable, shapes: Shapes | None) -> dict[str, Array]:
     if shapes is None or not shapes.nshapes:
-        return region_counts(table.columns, table.scan)
+        return region_counts(table.columns, table.scan, table.coverage)
     drawing = Drawing.of(shapes, table.layer)
     polygons = {_SHAPE.format(index + 1): x for index, x in drawing.polygons.items()}
     rows, columns = (axis - table.layer.ndim for axis in drawing.plane)  # the image may have more
-    return region_counts(table.columns, table.scan, polygons, (rows, columns))
+    return region_counts(table.columns, table.scan, table.coverage, polygons, (rows, columns))
 
 
 def show_counts(view: FigureTable, counts: Mapping[str, Array]) -> None:

@@ -13,7 +13,7 @@ from qtpy.QtCore import QObject, Signal
 
 from ...arrays import Array
 from ...errors import EXPECTED, explain
-from ...measurement.counts import imaged
+from ...measurement.coverage import Coverage
 from ...measurement.regionprops import measure
 from ...progress import Progress
 from ...scan import Scan
@@ -26,7 +26,7 @@ from .transforms import levels_of
 from .watching import Watch
 
 Table: TypeAlias = dict[str, Array]
-Measured: TypeAlias = tuple[Table, Scan]
+Measured: TypeAlias = tuple[Table, Scan, Coverage]
 
 COLOURS = "viridis"
 _WRITTEN = "gomoryhu_features"
@@ -48,13 +48,14 @@ class LayerTable(QObject):
     ----------
     columns
         The last table. It is empty until the first is ready, and after a failure.
-    scan
-        What it was measured in.
+    scan, coverage
+        What it was measured in, and the pixels of that which a density is divided by.
     measured_in
         For labels that are no result, the names of the images that gave its channels.
     """
 
     scan: Scan
+    coverage: Coverage
     changed = Signal()
     progressed = Signal(float)
     _finished = Signal(int, object)
@@ -66,6 +67,7 @@ class LayerTable(QObject):
         self._images: list[Image] = []
         self.measured_in: list[str] = []
         self._needed = False
+        self._coverages: dict[Any, Coverage] = {}
         self.error, self.colour_by = "", ""
         self._asked = self._answered = 0
         self._plain_colours: Any = None
@@ -95,8 +97,8 @@ class LayerTable(QObject):
         """
         self._images, self._needed = images, needed
         for image in images:
-            image.events.data.connect(self.refresh)
-        self.refresh()
+            image.events.data.connect(self._images_changed)
+        self._images_changed()
 
     def stop(self) -> None:
         """Drop the measurement that is under way."""
@@ -124,6 +126,10 @@ class LayerTable(QObject):
         values = self._values()[1]
         values = values[np.isfinite(values)]
         return (values.min(), values.max()) if len(values) else (0.0, 0.0)
+
+    def _images_changed(self) -> None:
+        self._coverages = {}  # a new one, as a thread may still be adding to the old
+        self.refresh()
 
     def _values(self) -> tuple[Array, Array]:
         """A label has one colour, so one that lasts over time takes the mean of its rows."""
@@ -159,12 +165,8 @@ class LayerTable(QObject):
         self.measured_in = list(found)
         if not found:
             scan = scan_of(self.layer).with_arrays(lambda values: values.copy())
-            return lambda progress: (measure(scan, progress=progress), scan)
-        scan = _stacked(found)
-        return lambda progress: (
-            measure(scan.maps["labels"], scan, progress=progress),
-            imaged(scan),
-        )
+            return lambda progress: (measure(scan, progress=progress), scan, Coverage.whole(scan))
+        return partial(_measure_labels, _stacked(found), self._coverages)
 
     def _work(self, number: int, work: Callable[[Progress], Measured]) -> None:
         def progress(_: str, done: float) -> None:
@@ -185,7 +187,7 @@ class LayerTable(QObject):
             if isinstance(outcome, str):
                 self.columns, self.error = {}, outcome
             else:
-                (self.columns, self.scan), self.error = outcome, ""
+                (self.columns, self.scan, self.coverage), self.error = outcome, ""
             self._write_features()
             self.colour(self.colour_by)
             self.changed.emit()
@@ -232,4 +234,11 @@ def _stacked(scans: dict[str, Scan]) -> Scan:
 
 def _measure_result(result: Segmentation, progress: Progress) -> Measured:
     result.leaves.measurer.read(result.leaves, progress)
-    return result.measure(), imaged(result.scan)
+    return result.measure(), result.scan, result.leaves.measurer.coverage(result.leaves, progress)
+
+
+def _measure_labels(scan: Scan, coverages: dict[Any, Coverage], progress: Progress) -> Measured:
+    """Measure another tool's labels. Painting them does not change the coverage of the images."""
+    if (images := (scan.pixels.shape, scan.channel_names)) not in coverages:
+        coverages[images] = Coverage.of(scan, progress)
+    return measure(scan.maps["labels"], scan, progress=progress), scan, coverages[images]
