@@ -11,10 +11,12 @@ from typing import Any
 
 import numpy as np
 
+from ..hierarchy.dendrogram import Branches
 from ..runtime.jit import elsewhere, interpreting, on_compile
 from ..runtime.kernels import can_cache
 from ..runtime.threads import thread_count
 from ..scan import Scan
+from ..segmentation import Segmentation, labels_of
 from .registry import METHODS
 
 # Each process imports and rehearses for itself, so more of them gain little.
@@ -57,6 +59,7 @@ def _rehearse(method: str, preset: str) -> list[tuple[Any, Any]]:
     """List the kernels that a method calls, in order, with their signatures."""
     with interpreting() as needed:
         result = METHODS[method].function(tiny_scan(), **{"preset": preset} if preset else {})
-        if hasattr(result, "labels"):
-            result.labels()
+        labels_of(result)
+        if isinstance(result, Segmentation):  # the window shows its dendrogram at once
+            Branches(result.hierarchy.parent)
     return needed

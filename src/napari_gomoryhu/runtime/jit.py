@@ -81,15 +81,16 @@ def interpreting(*names: str) -> Iterator[list[tuple[Any, tuple[Any, ...]]]]:
 @contextmanager
 def announcing_compiles(progress: Progress) -> Iterator[Progress]:
     """Pass reports on, and say so when a stage is slow because it compiles."""
-    latest = "Starting", 0.0
+    unannounced = [("Starting", 0.0)]
 
     def report(stage: str, done: float) -> None:
-        nonlocal latest
-        latest = stage, done
+        unannounced[:] = [(stage, done)]
         progress(stage, done)
 
     def announce() -> None:
-        progress(f"{latest[0]} (compiling, the first time only)", latest[1])
+        if unannounced:  # once will do, as each report repaints the window
+            stage, done = unannounced.pop()
+            progress(f"{stage} (compiling, the first time only)", done)
 
     with on_compile(announce):
         yield report
