@@ -1,7 +1,8 @@
 """Long work in the window's thread, done a step at a time so that the window stays alive."""
 
-from collections.abc import Iterator
-from typing import TypeAlias
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeAlias
 
 from qtpy.QtCore import QObject, Signal
 
@@ -11,6 +12,15 @@ Steps: TypeAlias = Iterator[None]
 """Work that yields wherever the window may have a turn."""
 
 _STEP_MS = 15
+_THREADS = ThreadPoolExecutor(2, "gomoryhu steps")
+
+
+def in_thread(call: Callable[..., Any], *arguments: Any) -> Generator[None, None, Future[Any]]:
+    """Make a call in another thread, and yield until it has ended. Returns its outcome."""
+    future = _THREADS.submit(call, *arguments)
+    while not future.done():
+        yield
+    return future
 
 
 class Stepper(QObject):
