@@ -60,10 +60,12 @@ def _narrowed(labels: Any, largest: int | None) -> Any:
 
 
 def _converted(dtype: np.dtype[Any], labels: Ints) -> Ints:
-    narrow = labels.astype(dtype, copy=False)
-    if not np.array_equal(narrow, labels):
+    if (
+        labels.size
+        and not np.iinfo(dtype).min <= labels.min() <= labels.max() <= np.iinfo(dtype).max
+    ):
         raise ValueError("Labels must run from 0 to the largest that was stated.")
-    return narrow
+    return labels.astype(dtype, copy=False)
 
 
 def _least_dtype(low: int, high: int) -> np.dtype[Any]:

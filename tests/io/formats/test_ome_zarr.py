@@ -49,6 +49,25 @@ def test_large_labels_get_levels_and_other_axis_orders_are_put_right(tmp_path):
         assert level.scale == {"y": 3.0 * stride, "x": 0.5 * stride}
 
 
+@pytest.mark.parametrize("zarr_format", [2, 3])
+@pytest.mark.parametrize(
+    ("axes", "shape"), [("YX", (1025, 2051)), ("ZYX", (67, 3, 1031)), ("TYX", (3, 2049, 5))]
+)
+def test_every_level_is_whole_and_empty_chunks_take_no_file(tmp_path, axes, shape, zarr_format):
+    labels = np.random.default_rng(0).integers(1, 999, shape)
+    if axes == "YX":
+        labels[:1024, :1024] = 0
+    zarr.create_group(tmp_path / "a.zarr", zarr_format=zarr_format)
+    path, geometry = tmp_path / "a.zarr/b.zarr", gh.Scan.of(labels, axes=axes).geometry
+    gh.write_labels(path, da.from_array(labels, 700), geometry)
+    levels = ngff_zarr.from_ngff_zarr(path).images
+    assert len(levels) > 1
+    for number, level in enumerate(levels):
+        strides = [slice(None, None, 1 if axis == "T" else 2**number) for axis in axes]
+        np.testing.assert_array_equal(level.data, labels[*strides])
+    assert (path / "0/0/0").exists() == (axes != "YX")
+
+
 def test_a_bare_array_is_read_and_an_empty_group_is_refused(tmp_path):
     zarr.create_array(tmp_path / "bare.zarr", data=np.eye(6))
     assert gh.read(tmp_path / "bare.zarr").geometry.axes == "YX"

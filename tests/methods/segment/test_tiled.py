@@ -156,7 +156,7 @@ def test_another_process_finds_the_finished_tiles(tmp_path):
     for seed in "12":
         command = [sys.executable, "-c", RUN_EVERY_PRESET, tmp_path]
         subprocess.run(command, env=os.environ | {"PYTHONHASHSEED": seed}, check=True)
-    assert len(list(tmp_path.glob("*/vertex.npy"))) == 2 * len(PRESETS)
+    assert len(list(tmp_path.glob("*/runs.npy"))) == 2 * len(PRESETS)
 
 
 def edited_later(a, b):
@@ -304,7 +304,7 @@ def test_tiles_are_larger_where_filters_reach_far(shape, halo, counts):
 def test_tiles_that_cannot_fit_on_the_disk_are_refused_but_a_run_may_resume(tmp_path, monkeypatch):
     image, options = np.eye(64, dtype=np.uint8), {"tile": 32, "workers": 1, "work_dir": tmp_path}
     with monkeypatch.context() as patch:
-        patch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=4 * image.size - 1))
+        patch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=image.size - 1))
         with pytest.raises(OSError, match="GB is free"):
             gh.segment(image, "paper", **options)
     assert not list(tmp_path.iterdir())

@@ -3,18 +3,21 @@
 ngff-zarr, which the tests use as an oracle, would ignore a scale that is stated for all levels.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
+from uuid import uuid4
 
 import dask.array as da
 import numpy as np
 import zarr
-from dask.system import CPU_COUNT
+from numcodecs import Blosc
+from zarr.codecs import BloscCodec
 
-from ...arrays import Floats
+from ...arrays import Floats, Ints
+from ...runtime.threads import thread_count
 from ...scan import Geometry, Source
 from ...scan.axes import UNNAMED, letter_of
 from ...scan.units import LONG_NAMES, length_unit
@@ -24,6 +27,10 @@ from .stored import Stored, arranged, factor, require_series, step
 
 _OVERVIEW = 1024
 """Levels are halved until no axis is longer than this."""
+
+# Labels come in long runs, so shuffling their bytes would double both size and time.
+_BLOSC = Blosc("lz4", 5, Blosc.NOSHUFFLE)
+_BLOSC_IN_ZARR_3 = BloscCodec(cname="lz4", clevel=5, shuffle="noshuffle")
 
 
 def read(path: Path, series: int, lazy: bool | None) -> Stored:
@@ -99,18 +106,19 @@ def write(path: Path, labels: Any, geometry: Geometry) -> None:
             chunks=tuple(np.minimum(chunks, level.shape).tolist()),
             chunk_key_encoding={"name": "v2", "separator": "/"},
             dimension_names=list(axes.lower()) if newer else None,
+            compressors=_BLOSC_IN_ZARR_3 if newer else _BLOSC,
         )
-        # Dask's own pool would go on writing after an interruption, into a draft that is gone.
-        with ThreadPoolExecutor(CPU_COUNT) as pool:
-            da.store(level.rechunk(array.chunks), cast(Any, array), lock=False, scheduler=pool)
+        level = level.rechunk(array.chunks)
         transforms = [{"type": "scale", "scale": scale.tolist()}, *(shift if origin else ())]
         datasets.append({"path": array.basename, "coordinateTransformations": transforms})
         if max(level.shape["T" in axes :]) <= _OVERVIEW:
             break
         # Every second pixel, since an average of labels means nothing.
         factors = [1 if axis == "T" else 2 for axis in axes]
-        wider = da.from_zarr(array, chunks=tuple(np.multiply(array.chunks, factors).tolist()))
-        level, scale = wider[tuple(slice(None, None, n) for n in factors)], scale * factors
+        level, scale = _stored(level, path / array.basename, factors), scale * factors
+    # Dask's own pool would go on writing after an interruption, into a draft that is gone.
+    with ThreadPoolExecutor(thread_count()) as pool:
+        _stored(level, path / array.basename, chunks).compute(scheduler=pool)
 
     described = [_describe(axis, geometry.unit) for axis in axes]
     multiscale: Any = {"name": "labels", "axes": described, "datasets": datasets}
@@ -119,6 +127,28 @@ def write(path: Path, labels: Any, geometry: Geometry) -> None:
         group.attrs["ome"] = version | {"multiscales": [multiscale], "image-label": {}}
     else:
         group.update_attributes({"multiscales": [version | multiscale], "image-label": version})
+
+
+def _stored(level: Any, folder: Path, strides: Sequence[int]) -> Any:
+    """Return a strided `level` whose chunks are written to their array's `folder` on the way.
+
+    So each level comes from the chunks in hand. Zarr itself takes four times as long to write one.
+    """
+    full, dtype = level.chunksize, level.dtype.newbyteorder("<")
+
+    def store(chunk: Ints, block_id: tuple[int, ...]) -> Ints:
+        if chunk.any():
+            padding = [(0, want - have) for want, have in zip(full, chunk.shape, strict=True)]
+            padded = chunk if chunk.shape == full else np.pad(chunk, padding)
+            file = folder.joinpath(*map(str, block_id))
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(_BLOSC.encode(np.ascontiguousarray(padded, dtype)))
+        return chunk[tuple(slice(None, None, n) for n in strides)].copy()
+
+    along = zip(level.chunks, strides, strict=True)
+    chunks = tuple(tuple(-(-size // n) for size in sizes) for sizes, n in along)
+    meta = np.empty((0,) * level.ndim, level.dtype)
+    return level.map_blocks(store, chunks=chunks, meta=meta, name=f"store-{uuid4()}")
 
 
 def _pixels(path: Path, array: Any) -> da.Array:

@@ -4,7 +4,8 @@ import math
 import shutil
 import tempfile
 import weakref
-from collections.abc import Sequence
+from bisect import bisect, bisect_left
+from collections.abc import Iterator, Sequence
 from dataclasses import fields
 from itertools import product
 from pathlib import Path
@@ -17,23 +18,25 @@ from ....arrays import Array, Ints
 from ....cuts.gomory_hu.network import Network
 from ....cuts.gomory_hu.tile_trees import Fragment, Settled
 from ....graphs.rag import Borders
-from ....hierarchy.lookup import relabel
 from ....hierarchy.table import RegionTable
 from .layout import TileGrid
+from .runs import decode
 from .tile import SolvedTile
 
 _CHUNKS = {2: (1024, 1024), 3: (32, 256, 256)}
+# A rough allowance for a tile's runs and tables, which really grow with its vertices.
+_BYTES_PER_PIXEL = 1
 
 
 def require_disk(shape: Sequence[int], work_dir: str | Path | None) -> None:
     """Refuse an image whose tiles cannot fit in the work folder, beside those of an earlier run."""
     folder = Path(work_dir or tempfile.gettempdir()).resolve()
-    kept = sum(path.stat().st_size for path in folder.glob("*/vertex.npy")) if work_dir else 0
-    needed = math.prod(shape) * _NodeImage.dtype.itemsize - kept
+    kept = sum(path.stat().st_size for path in folder.glob("*/*.np[yz]")) if work_dir else 0
+    needed = math.prod(shape) * _BYTES_PER_PIXEL - kept
     free = shutil.disk_usage(next(filter(Path.exists, (folder, *folder.parents)))).free
     if needed > free:
         raise OSError(
-            f"The tiles of an image of shape {tuple(shape)} need {needed / 1e9:,.1f} GB in "
+            f"The tiles of an image of shape {tuple(shape)} need about {needed / 1e9:,.1f} GB in "
             f"{folder}, but {free / 1e9:,.1f} GB is free. Crop the image, or choose a larger disk: "
             "by work_dir, by the command's output, or by TMPDIR in napari."
         )
@@ -63,7 +66,7 @@ class TileStore:
     def __contains__(self, key: str) -> bool:
         return (self.folder / key).is_dir()
 
-    def put(self, key: str, vertex: Ints, solved: SolvedTile, fragment: Fragment) -> None:
+    def put(self, key: str, runs: Ints, solved: SolvedTile, fragment: Fragment) -> None:
         network = fragment.network
         arrays: dict[str, Any] = {
             **vars(solved.table),
@@ -79,7 +82,7 @@ class TileStore:
         with tempfile.TemporaryDirectory(dir=self.folder, prefix="partial-") as scratch:
             draft = Path(scratch, key)
             draft.mkdir()
-            np.save(draft / "vertex.npy", vertex)
+            np.save(draft / "runs.npy", runs)
             np.savez(draft / "tables.npz", **arrays)
             if key not in self:  # a worker that was given up for dead may have finished it
                 draft.rename(self.folder / key)
@@ -133,23 +136,24 @@ class _NodeImage:
     def __getitem__(self, index: tuple[slice | int, ...]) -> Ints:
         spans = [slice(at, at + 1) if not isinstance(at, slice) else at for at in index]
         wanted = [range(n)[span] for n, span in zip(self.shape, spans, strict=True)]
+        rising = [positions[:: np.sign(positions.step)] for positions in wanted]
         out = np.empty([len(positions) for positions in wanted], np.int32)
-        for parts in product(*map(_shares, wanted, self._layout.edges)):
+        for parts in product(*map(_shares, rising, self._layout.edges)):
             tile, source, target = zip(*parts, strict=True)
-            key = self._keys[tile]
-            vertex = np.load(self._store.folder / key / "vertex.npy", mmap_mode="r")
-            node = np.load(self._lookups / f"{key}.npy")
-            out[target] = relabel(np.array(vertex[source]), node)
+            key, shape = self._keys[tile], [s.stop - s.start for s in self._layout.window(tile)]
+            runs = np.load(self._store.folder / key / "runs.npy", mmap_mode="r")
+            out[target] = decode(runs, shape, source, np.load(self._lookups / f"{key}.npy"))
+        out = np.flip(out, [axis for axis, positions in enumerate(wanted) if positions.step < 0])
         return out[tuple(slice(None) if isinstance(at, slice) else 0 for at in index)]
 
 
-def _shares(wanted: range, edges: tuple[int, ...]) -> list[tuple[int, slice, slice]]:
-    """Divide positions along an axis by tile: its number, their slice in it, and in the output."""
-    tile = np.searchsorted(edges, np.array(wanted), side="right") - 1
-    shares = []
-    for number, first, count in np.transpose(np.unique(tile, True, False, True)).tolist():
-        start = wanted[first] - edges[number]
-        stop = start + count * wanted.step
-        source = slice(start, stop if stop >= 0 else None, wanted.step)
-        shares.append((number, source, slice(first, first + count)))
-    return shares
+def _shares(wanted: range, edges: tuple[int, ...]) -> Iterator[tuple[int, range, slice]]:
+    """Divide ascending positions by tile: its number, their places in it, and in the output."""
+    for number in range(bisect(edges, wanted.start) - 1, bisect_left(edges, wanted.stop)):
+        target = slice(*(bisect_left(wanted, edge) for edge in edges[number : number + 2]))
+        if own := wanted[target]:
+            yield (
+                number,
+                range(own.start - edges[number], own.stop - edges[number], own.step),
+                target,
+            )

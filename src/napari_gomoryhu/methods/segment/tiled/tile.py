@@ -15,6 +15,7 @@ from ....scan import Frame
 from ..priors import CapacityFunction
 from ..recipe import Fields, Recipe
 from ..stages import gather_vertices, join_vertices, pixel_graph
+from .runs import encode
 
 # Beyond the preset's halo: the next tile's first pixel, its neighbour, and that one's prior.
 _MARGIN = 3 + FILL_REACH
@@ -47,7 +48,7 @@ def solve_tile(
 ) -> tuple[Ints, SolvedTile, Fragment]:
     """Solve `window` of a frame of `shape`, from a `block` that holds it and its halo.
 
-    Returns the image of the tile's vertices, what is settled, and what is not.
+    Returns the runs of the tile's vertices, what is settled, and what is not.
     """
     fields = pixel_graph(recipe, block, capacity)
     join_vertices(recipe, block, fields)
@@ -74,21 +75,19 @@ def solve_tile(
     whole = Fragment(network, names, np.concatenate(ports), np.concatenate(port_vertex))
     fragment, settled = settle(whole, recipe.threshold)
 
-    vertex = np.ascontiguousarray(vertices.vertex[tuple(map(slice, tile.shape))])
-    first_pixel = _first_pixels(vertex, count, corner, shape)
+    runs = encode(vertices.vertex[tuple(map(slice, tile.shape))])
+    first_pixel = _first_pixels(runs, count, tile, shape)
     solved = SolvedTile(first_pixel, vertices.table.moved(tile.origin), vertices.borders, settled)
-    return vertex, solved, fragment
+    return runs, solved, fragment
 
 
-def _first_pixels(vertex: Ints, count: int, corner: Ints, shape: Sequence[int]) -> Ints:
+def _first_pixels(runs: Ints, count: int, tile: Frame, shape: Sequence[int]) -> Ints:
     """Return where in the frame each vertex begins. One with no pixel in the tile comes last."""
-    flat, first = vertex.ravel(), np.full(count + 1, np.iinfo(np.int64).max)
-    starts = np.r_[0, 1 + np.flatnonzero(flat[1:] != flat[:-1])]
-    np.minimum.at(first, flat[starts], starts)
-    present = first < len(flat)
-    first[present] = np.ravel_multi_index(
-        np.unravel_index(first[present], vertex.shape) + corner, shape
-    )
+    (starts, vertex), first = runs, np.full(count + 1, np.iinfo(np.int64).max)
+    np.minimum.at(first, vertex, starts.astype(np.int64))
+    present = np.flatnonzero(first[:-1] < starts[-1])
+    pixels = np.unravel_index(first[present], tile.shape) + np.array(tile.origin)[:, None]
+    first[present] = np.ravel_multi_index(pixels, shape)
     return first[:-1]
 
 
