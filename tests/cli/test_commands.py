@@ -273,3 +273,9 @@ def test_labels_with_a_corrected_spacing_serve_as_a_mask():
     assert run("otsu a.tif b.tif --spacing 7 9") == 0
     assert run("otsu a.tif c.tif --spacing 7 9 --mask b.tif") == 0
     assert_array_equal(labels_of("c.tif"), labels_of("b.tif"))
+
+
+def test_wildcards_work_without_a_shell_that_expands_them():
+    imagej("b[1].tif", blocks(24, 30), "YX")
+    assert run("otsu *.tif out --jobs 1") == 0
+    assert {path.name for path in Path("out").glob("*.tif")} == {"a.labels.tif", "b[1].labels.tif"}

@@ -313,3 +313,27 @@ def test_unstated_slices_are_no_thinner_than_a_pixel(tmp_path, size, unit, z):
     tifffile.imwrite(tmp_path / "a.ome.tif", noise(5, 6, 7), metadata=stated)
     with pytest.warns(UserWarning, match=f"no Z step.* {z} {unit}"):
         assert gh.read(tmp_path / "a.ome.tif").geometry.steps == (z, size, size)
+
+
+def test_a_mask_is_read_true_from_jpeg_and_from_a_transparent_layer(tmp_path):
+    mask = np.hypot(*np.ogrid[-40:60, -50:70]) < 33
+    scan, alpha = gh.Scan.of(noise(100, 120)), mask * np.uint8(255)
+    pictures = {
+        "grey.jpg": alpha,
+        "colour.jpeg": np.dstack([alpha] * 3),
+        "white.png": np.dstack([*[0 * alpha + 255] * 3, alpha]),
+        "black.png": np.dstack([0 * alpha, alpha]),
+    }
+    for name, pixels in pictures.items():
+        Image.fromarray(pixels).save(tmp_path / name)
+        assert_array_equal(gh.read_map(tmp_path / name, scan) != 0, mask, name)
+    Image.fromarray(np.tile(np.uint8(np.linspace(0, 255, 120)), (100, 1))).save(tmp_path / "p.jpg")
+    assert len(np.unique(gh.read_map(tmp_path / "p.jpg", scan))) > 50  # a probability stays one
+
+
+def test_a_preview_before_the_image_is_passed_over(tmp_path):
+    pixels = noise(40, 50)
+    with tifffile.TiffWriter(tmp_path / "a.tif") as tiff:
+        tiff.write(pixels[::3, ::3], subfiletype=1, metadata=None)
+        tiff.write(pixels, metadata=None)
+    assert_array_equal(gh.read(tmp_path / "a.tif").pixels[..., 0], pixels)

@@ -1,7 +1,8 @@
 """Every subcommand and its help. Each names the function that runs it, as `module:function`."""
 
-from argparse import ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
+from argparse import Action, ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
 from collections.abc import Sequence
+from glob import glob
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -34,6 +35,16 @@ class _Parser(ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"gomoryhu: {message}. See `{self.prog} --help`.\n")
+
+
+class _Inputs(Action):
+    """Expands wildcards, which the shells of Windows leave to the program."""
+
+    def __call__(self, parser: Any, options: Any, names: Any, flag: Any = None) -> None:
+        options.inputs = []
+        for name in names:
+            matches = sorted(glob(name)) if "*" in name else []  # noqa: PTH207
+            options.inputs += map(Path, matches or [name])
 
 
 def build_parser() -> ArgumentParser:
@@ -75,7 +86,7 @@ def build_parser() -> ArgumentParser:
 
 def _add_images(parser: ArgumentParser, method: Method) -> None:
     add = parser.add_argument
-    add("inputs", type=Path, nargs="+", metavar="IN", help="An image, or a folder of them.")
+    add("inputs", action=_Inputs, nargs="+", metavar="IN", help="An image, or a folder of them.")
     add("output", metavar="OUT", help=f"A folder or, for one image, a file. {_OUTPUTS}")
     add_settings(parser, method.settings)
     if method.nested:
@@ -149,7 +160,7 @@ def _add_tiles(parser: ArgumentParser) -> None:
 
 def _add_learn(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("inputs", type=Path, nargs="+", metavar="IN", help="An image, or a folder of them.")
+    add("inputs", action=_Inputs, nargs="+", metavar="IN", help="An image, or a folder of them.")
     add("output", type=Path, metavar="OUT", help="A .gomoryhu-model file, for segment --model.")
     text = (
         "A number for each object, and 0 for the background. For many images, a folder with a "

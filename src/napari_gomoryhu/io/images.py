@@ -86,7 +86,10 @@ def read_map(path: PathLike, scan: Scan) -> Any:
     array
         The values, of shape `scan.shape`.
     """
-    first, *others = channels_on_grid(read_stored(path), path, scan)
+    stored = read_stored(path)
+    if suffix_of(path) in (".jpg", ".jpeg"):
+        stored = replace(stored, pixels=_without_ringing(stored.pixels))
+    first, *others = channels_on_grid(stored, path, scan)
     if not all((other == first).all() for other in others):
         raise ValueError(f"{path}: a map needs one value per pixel, but its channels differ.")
     return first
@@ -145,6 +148,12 @@ def read_stored(
     pixels = loaded(stored.pixels, lazy) if level else stored.pixels
     pixels = pixels.astype(pixels.dtype.newbyteorder("="), copy=False)
     return replace(stored, pixels=pixels, source=replace(stored.source, series=series))
+
+
+def _without_ringing(pixels: Any) -> Any:
+    """JPEG scatters faint values round a black and white mask, which would count as inside it."""
+    is_binary = np.mean((pixels < 32) | (pixels >= 224)) > 0.99 and pixels.max() == 255
+    return np.where(pixels < 128, 0, 255).astype(np.uint8) if is_binary else pixels
 
 
 def _reader(path: Path) -> Any:

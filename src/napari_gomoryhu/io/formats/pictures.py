@@ -41,7 +41,10 @@ def read(path: Path, series: int, lazy: bool | None) -> Stored:
         pixels = pixels.view(np.uint8) != 0  # Pillow's True is the byte 255
     if pixels.ndim == 2:
         return Stored(pixels, "YX")
-    return Stored(pixels[..., :3], "YXC") if pixels.shape[2] > 2 else Stored(pixels[..., 0], "YX")
+    colours = pixels[..., :3] if pixels.shape[2] > 2 else pixels[..., :1]
+    if pixels.shape[2] in (2, 4) and np.ptp(pixels[..., -1]) and (colours == colours[0, 0]).all():
+        return Stored(pixels[..., -1], "YX")  # a mask that was painted on a transparent layer
+    return Stored(colours, "YXC") if pixels.shape[2] > 2 else Stored(pixels[..., 0], "YX")
 
 
 def _open(path: Path) -> Image.Image:

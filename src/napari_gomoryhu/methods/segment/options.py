@@ -4,6 +4,7 @@ from typing import Any
 
 from ...scan import Scan
 from ...settings.segment import Settings
+from .priors import with_checked_priors
 from .recipe import RecipeMaker
 
 _MAPS = "boundary", "probability", "vertices"
@@ -16,6 +17,6 @@ def read_options(
     if model is not None and preset not in ("general", "learned"):
         raise ValueError(f"Give either a model or the {preset} preset, not both.")
     names = [n for n in _MAPS if n in options and not isinstance(options[n], str)]
-    scan = Scan.of(scan, **{name: options.pop(name) for name in names})
+    scan = with_checked_priors(Scan.of(scan, **{name: options.pop(name) for name in names}))
     settings = Settings.of(preset=preset if model is None else "learned", **options)
     return scan, settings, model and model.adapted_to(scan, settings.slicewise)

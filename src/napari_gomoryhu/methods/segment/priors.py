@@ -1,5 +1,6 @@
 """The user's own knowledge: maps of borders or of objects, and a capacity function."""
 
+import warnings
 from collections.abc import Callable
 from typing import TypeAlias
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from ...arrays import Array, Floats, far, near
 from ...graphs import grid
-from ...scan import Frame
+from ...scan import Frame, Scan
 from .recipe import Fields
 
 CapacityFunction: TypeAlias = Callable[[Array, Array], Array]
@@ -18,6 +19,26 @@ _BORDER_BELIEF: dict[str, CapacityFunction] = {
     "boundary": lambda a, b: (a + b) / 2,
     "probability": lambda a, b: np.abs(a - b),
 }
+
+
+def with_checked_priors(scan: Scan) -> Scan:
+    """Take an integer map of two values as a mask, whatever its type's range.
+
+    Masks are saved as 0 and 1, or as 0 and 255 in 16 bits, which would be next to no belief.
+    """
+    for name in _BORDER_BELIEF:
+        if (values := scan.maps.get(name)) is None or values.dtype.kind not in "iu":
+            continue
+        greatest, top = int(values.max()), np.iinfo(values.dtype).max
+        if greatest > 0 and ((values == 0) | (values == greatest)).all():
+            scan = Scan.of(scan, **{name: values != 0})
+        elif values.itemsize <= 2 and 0 < greatest < top / 8:
+            warnings.warn(
+                f"The {name} layer reaches only {greatest}, and in {values.dtype} certainty is "
+                f"{top}. If it has another scale, give it as floats from 0 to 1.",
+                stacklevel=4,
+            )
+    return scan
 
 
 def apply_priors(fields: Fields, block: Frame, weight: float) -> None:

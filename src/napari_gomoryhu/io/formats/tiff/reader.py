@@ -122,9 +122,9 @@ def _description(path: Path) -> tuple[str, bool]:
 def _pictures(tiff: tifffile.TiffFile) -> list[tifffile.TiffPageSeries]:
     if not tiff.series:
         raise ValueError("it holds no image")
-    first, *rest = tiff.series
-    further = [s for s in rest if not (s.keyframe.is_reduced or s.name.lower() in _SLIDE_PHOTOS)]
-    return [first, *further]
+    # Some cameras write their preview before the image.
+    first, *rest = [each for each in tiff.series if not each.keyframe.is_reduced] or tiff.series[:1]
+    return [first, *(each for each in rest if each.name.lower() not in _SLIDE_PHOTOS)]
 
 
 def _axis_name(code: str) -> str:
