@@ -4,30 +4,48 @@ import numpy as np
 
 from ..arrays import Bools, Ints
 from ..graphs.union_find import components, first_members
-from .state import CLASS, MAX_LABEL, NUMBER, PRUNED, WHOLE, ZONE, State, Step
+from .numbering import MAX_LABEL, label_of
+from .painting import latest
+from .state import CLASS, NUMBER, PRUNED, WHOLE, ZONE, State, Step
 
 
 class Draft:
-    """A copy of a state's rows, seen at one K. Nothing is changed until its `step` is pushed."""
+    """A copy of a state's rows, seen at one K. Nothing is changed until its `step` is pushed.
+
+    Regions are named by their ids, and `id` holds that of each leaf.
+    """
 
     def __init__(self, state: State, k: int) -> None:
         self.state, self.k = state, k
         self.rows, self.classes = state.rows.copy(order="F"), list(state.classes)
         self.filters = state.filters
-        self.label = state.lookup(k)
+        self.id = state.ids(state.lookup(k))
 
     @property
     def count(self) -> int:
         return len(self.rows)
 
-    def region(self, label: int) -> Bools:
+    def region(self, id_: int) -> Bools:
         """Mark the leaves of a region."""
-        if label == 0:
+        if id_ == 0:
             raise ValueError("That is the background, not a region.")
-        leaves = self.label == label
+        leaves = self.id == id_
         if not leaves.any():
-            raise ValueError(f"There is no region {label} at K = {self.k}.")
+            raise ValueError(f"There is no region {label_of(id_)} at K = {self.k}.")
         return leaves
+
+    def named(self, name: int) -> int:
+        """Return the id of the region that an id or a label names. It may not exist."""
+        if name > MAX_LABEL and self.state.numbering.repeats:
+            return name
+        if checked_labels(name) == 0 or not self.state.numbering.repeats:
+            return name
+        ids = np.unique(self.id[label_of(self.id) == name])
+        if len(ids) > 1:
+            raise ValueError(
+                f"Label {name} is at {len(ids)} time points. Name one region by a point in it."
+            )
+        return int(ids[0]) if len(ids) else name
 
     def fence(self, leaves: Bools) -> None:
         """Make leaves a zone, so that no K joins them to others."""
@@ -36,17 +54,19 @@ class Draft:
         if own == 0 or not np.array_equal(zone == own, leaves):
             zone[leaves] = zone.max() + 1
 
-    def fence_regions(self, labels: Ints) -> None:
+    def fence_regions(self, ids: Ints) -> None:
         """Make each of some regions a zone."""
-        if len(labels) == 1:
-            self.fence(self.label == labels[0])
+        if len(ids) == 1:
+            self.fence(self.id == ids[0])
             return
-        leaves, zone = np.isin(self.label, labels), self.rows[:, ZONE]
-        zone[leaves] = zone.max() + 1 + np.unique(self.label[leaves], return_inverse=True)[1]
+        leaves, zone = np.isin(self.id, ids), self.rows[:, ZONE]
+        zone[leaves] = zone.max() + 1 + np.unique(self.id[leaves], return_inverse=True)[1]
 
-    def join(self, labels: Ints) -> int:
+    def join(self, ids: Ints) -> int:
         """Make regions one that no K divides. It takes the first class that one of them has."""
-        leaves = np.isin(self.label, labels)
+        leaves = np.isin(self.id, ids)
+        if np.ptp(self.state.times[leaves]):
+            raise ValueError("These regions are at different time points, and cannot be merged.")
         for marks in self.state.marks("cannot-link"):
             if len(np.unique(marks[leaves[marks[:, 1]], 0])) == 2:
                 raise ValueError("That would join points that have a cannot-link between them.")
@@ -73,26 +93,35 @@ class Draft:
         group, count = components(self.count, np.concatenate([np.c_[x[1:], x[:-1]] for x in links]))
         return first_members(group, count)[group]
 
-    def leaves_for(self, labels: Ints) -> Ints:
-        """Return the leaf that takes pixels painted with each of some distinct labels.
+    def leaves_for(self, ids: Ints) -> Ints:
+        """Return the leaf that takes pixels painted with each of some distinct ids.
 
-        A label that is not shown starts a region. If another K would show that number, the
-        region that it belongs to there gets a new one.
+        An id that is not shown starts a region. If another K would show it, the region that it
+        belongs to there gets a new label.
         """
-        shown, first = np.unique(self.label, return_index=True)
-        known = np.isin(labels, shown)
-        if len(grown := labels[known & (labels != 0)]):
+        shown, first = np.unique(self.id, return_index=True)
+        known = np.isin(ids, shown)
+        if len(grown := ids[known & (ids != 0)]):
             self.fence_regions(grown)
         new = np.zeros((np.count_nonzero(~known), NUMBER + 1), np.int32)
         new[:, ZONE] = self.rows[:, ZONE].max() + 1 + np.arange(len(new))
-        new[:, WHOLE], new[:, NUMBER] = 1, labels[~known]
-        displaced = np.flatnonzero(np.isin(self.rows[:, NUMBER], labels[~known]))
-        leaves = np.empty(len(labels), np.int64)
-        leaves[known] = first[np.searchsorted(shown, labels[known])]
+        new[:, WHOLE], new[:, NUMBER] = 1, label_of(ids[~known])
+        own = self.state.ids(self.rows[: len(self.id), NUMBER])
+        displaced = np.flatnonzero(np.isin(own, ids[~known]))
+        leaves = np.empty(len(ids), np.int64)
+        leaves[known] = first[np.searchsorted(shown, ids[known])]
         leaves[~known] = self.count + np.arange(len(new))
         self.rows = np.concatenate([self.rows, new])
         self.rows[displaced, NUMBER] = self.unused_labels(len(displaced))
         return leaves
+
+    def painting(self, action: str, pixels: Ints, labels: Ints) -> Step:
+        """Return the step that gives flat pixels one label, or one each."""
+        numbering = self.state.numbering
+        ids = numbering.ids(labels, numbering.times_at(pixels))
+        ids, which = np.unique(ids, return_inverse=True)
+        leaves = np.broadcast_to(self.leaves_for(ids)[which], pixels.shape)
+        return self.step(action, latest([np.c_[pixels, leaves]]))
 
     def unused_labels(self, count: int) -> Ints:
         """Return the lowest labels that no K shows."""

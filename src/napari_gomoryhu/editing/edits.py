@@ -17,11 +17,15 @@ from .draft import Draft, checked_labels
 from .examples import Examples, Suggestions
 from .examples.tissue import Tissue
 from .history import History
+from .numbering import Numbering, label_of
 from .painting import flat_pixels, latest, overlay_window, read_pixels
 from .state import CLASS, NUMBER, PRUNED, Answer, Step
 
 Region: TypeAlias = int | Sequence[float]
-"""A label, or a point in the region, in pixels."""
+"""A label, or a point in the region, in pixels.
+
+A label that repeats over time names no single region, so there give a point, or the region's id.
+"""
 
 # A larger region is parted at the first cut between the points, without reading its pixels.
 _MAX_WEIGHED_PIXELS = 2**19
@@ -44,7 +48,7 @@ class Edits(History):
         table: RegionTable,
         numbers: Ints | None = None,
     ) -> None:
-        super().__init__(hierarchy, numbers, tuple(node.shape))
+        super().__init__(hierarchy, Numbering.of(numbers, table, scan))
         self.scan = scan
         self._node, self._leaf_of_node, self._table = node, leaf_of_node, table
         self._painted: tuple[list[Step], Ints] = [], latest([])
@@ -83,18 +87,18 @@ class Edits(History):
         At a point in the background, bring out the region that is hidden or pruned there.
         """
         draft = self._draft(k)
-        label = self._label(draft, region)
-        if label == 0 and np.ndim(region):
+        id_ = self._id(draft, region)
+        if id_ == 0 and np.ndim(region):
             return self._reveal(draft, int(self.leaves_at(region)[0]))
-        leaves, root = draft.region(label), draft.link_roots()
+        leaves, root = draft.region(id_), draft.link_roots()
         shown = leaves & (self._sizes(draft) > 0)
         cut = self.branches.meetings(int(root[shown.argmax()]), draft.count)[root]
         first = cut[shown].min(initial=draft.count)
         if first == draft.count:
             if np.count_nonzero(shown) > 1:
-                raise ValueError(f"A must-link holds region {label} together.")
+                raise ValueError(f"A must-link holds region {label_of(id_)} together.")
             raise ValueError(
-                f"The tree does not divide region {label}. Split it between two points."
+                f"The tree does not divide region {label_of(id_)}. Split it between two points."
             )
         part = leaves & (cut == first)
         if part[leaves.argmax()]:  # this side keeps the label
@@ -112,8 +116,8 @@ class Edits(History):
         draft = self._draft(k)
         if (leaves := self._whole_leaves(draft, where)) is None:
             return int(self.paint(where, k=k))
-        if label := draft.label[leaves.argmax()]:
-            draft.fence(draft.region(label))
+        if id_ := draft.id[leaves.argmax()]:
+            draft.fence(draft.region(id_))
         draft.fence(leaves)
         draft.rows[leaves, PRUNED] = 0
         self._push(draft.step("split"))
@@ -122,24 +126,26 @@ class Edits(History):
     def merge_up(self, region: Region, *, k: int | None = None) -> int:
         """Merge a region with the rest of the branch one step up, and return their label."""
         draft = self._draft(k)
-        label = self._label(draft, region)
-        leaves = draft.region(label)
+        id_ = self._id(draft, region)
+        leaves = draft.region(id_)
         cut = self.branches.meetings(int(leaves.argmax()), draft.count)
-        others = ~leaves & (draft.label != 0) & (self._sizes(draft) > 0)
+        others = ~leaves & (draft.id != 0) & (self._sizes(draft) > 0)
         nearest = cut[others].max(initial=0)
         if self.hierarchy.parent[nearest] == 0:
-            raise ValueError(f"Region {label} has no relative in the tree. Merge it with another.")
-        merged = draft.join(np.r_[label, draft.label[others & (cut == nearest)]])
+            raise ValueError(
+                f"Region {label_of(id_)} has no relative in the tree. Merge it with another."
+            )
+        merged = draft.join(np.r_[id_, draft.id[others & (cut == nearest)]])
         self._push(draft.step("merge"))
         return merged
 
     def merge(self, *regions: Region, k: int | None = None) -> int:
         """Merge any regions, whether or not they touch, and return their label."""
         draft = self._draft(k)
-        labels = self._labels(draft, regions)
-        if len(np.unique(labels)) < 2:
+        ids = self._ids(draft, regions)
+        if len(np.unique(ids)) < 2:
             raise ValueError("A merge needs two different regions.")
-        merged = draft.join(labels)
+        merged = draft.join(ids)
         self._push(draft.step("merge"))
         return merged
 
@@ -149,10 +155,10 @@ class Edits(History):
         A point that is in the background already is passed over.
         """
         draft = self._draft(k)
-        left = [x for x in regions if not np.ndim(x) or self._label(draft, x)]
+        left = [x for x in regions if not np.ndim(x) or self._id(draft, x)]
         if regions and not left:
             return
-        draft.rows[np.isin(draft.label, self._labels(draft, left)), PRUNED] = 1
+        draft.rows[np.isin(draft.id, self._ids(draft, left)), PRUNED] = 1
         self._push(draft.step("prune"))
 
     def prune_branch(self, cut: int) -> None:
@@ -168,7 +174,7 @@ class Edits(History):
         """Merge the regions under some points or a stroke, which no later edit may then part."""
         draft = self._draft(k)
         leaves = self._seeds(draft, points)
-        merged = draft.join(draft.label[leaves])
+        merged = draft.join(draft.id[leaves])
         self._push(draft.step("must-link", np.c_[0 * leaves, leaves]))
         return merged
 
@@ -186,7 +192,7 @@ class Edits(History):
         ours, theirs = root[seeds[0]], root[seeds[1]]
         if np.isin(ours, theirs).any():
             raise ValueError("These points have a must-link between them.")
-        draft.fence_regions(np.unique(draft.label[np.concatenate(seeds)]))
+        draft.fence_regions(np.unique(draft.id[np.concatenate(seeds)]))
         if (meant := self._meant_part(draft, first, second)) is not None:
             if (leaves := self._whole_leaves(draft, meant)) is None:
                 self.cut_apart(meant, first, second, k=k)
@@ -206,8 +212,7 @@ class Edits(History):
         """Make some pixels a new region, and keep two points or strokes that this parts apart."""
         draft = self._draft(k)
         state, undone, pixels = self.state, self._undone, flat_pixels(part, self.shape)
-        leaves = draft.leaves_for(draft.unused_labels(1)).repeat(len(pixels))
-        self._push(draft.step("new cut", latest([np.c_[pixels, leaves]])))
+        self._push(draft.painting("new cut", pixels, draft.unused_labels(1)))
         try:
             self.cannot_link(first, second, k=k)
         except ValueError:
@@ -236,11 +241,10 @@ class Edits(History):
         if len(pixels) == 0:
             raise ValueError("There are no pixels to paint.")
         label = int(draft.unused_labels(1)[0]) if label is None else label
-        labels, which = np.unique(checked_labels(label), return_inverse=True)
+        labels = checked_labels(label)
         if np.shape(label) not in ((), pixels.shape):
             raise ValueError(f"Give one label, or one for each of the {len(pixels)} pixels.")
-        leaves = np.broadcast_to(draft.leaves_for(labels)[which], pixels.shape)
-        self._push(draft.step("paint", latest([np.c_[pixels, leaves]])))
+        self._push(draft.painting("paint", pixels, labels))
         return label
 
     def example(self, name: str, point: Sequence[float]) -> int:
@@ -263,8 +267,8 @@ class Edits(History):
 
     def assign(self, name: str | None, *regions: Region, k: int | None = None) -> None:
         """Put regions in a named class, or in none."""
-        labels = self._labels(self._draft(k), regions)
-        self.assign_all(dict.fromkeys(labels.tolist(), name), k=k)
+        ids = self._ids(self._draft(k), regions)
+        self.assign_all(dict.fromkeys(ids.tolist(), name), k=k)
 
     def assign_all(self, names: Mapping[int, str | None], *, k: int | None = None) -> None:
         """Put each of many labels in its class, as one step. See `Segmentation.suggestions`."""
@@ -273,13 +277,13 @@ class Edits(History):
                 self._push(self.examples().accept(names))
             return
         draft = self._draft(k)
-        labels = self._labels(draft, list(names))
-        order = np.argsort(labels)
+        ids = self._ids(draft, list(names))
+        order = np.argsort(ids)
         code = {name: draft.code(name) for name in dict.fromkeys(names.values())}
-        labels, codes = labels[order], np.array([code[name] for name in names.values()])[order]
-        leaves = np.isin(draft.label, labels)
-        draft.rows[leaves, CLASS] = codes[np.searchsorted(labels, draft.label[leaves])]
-        draft.fence_regions(labels)
+        ids, codes = ids[order], np.array([code[name] for name in names.values()])[order]
+        leaves = np.isin(draft.id, ids)
+        draft.rows[leaves, CLASS] = codes[np.searchsorted(ids, draft.id[leaves])]
+        draft.fence_regions(ids)
         self._push(draft.step("class"))
 
     def filter(self, filters: Filters, *, amend: bool = False) -> None:
@@ -334,11 +338,9 @@ class Edits(History):
         leaves = np.zeros(draft.count, bool)
         leaves[self.leaves_at(where)] = True
         filled = self._sizes(draft)[leaves].sum() == len(np.unique(flat_pixels(where, self.shape)))
-        return (
-            leaves
-            if filled and not leaves[0] and len(np.unique(draft.label[leaves])) == 1
-            else None
-        )
+        if leaves[0] or not (filled and leaves.any()):
+            return None
+        return None if np.ptp(draft.id[leaves]) or np.ptp(draft.state.times[leaves]) else leaves
 
     def _sizes(self, draft: Draft) -> Ints:
         """Return the number of pixels in each leaf, as painted."""
@@ -349,35 +351,35 @@ class Edits(History):
         size[: len(unpainted)] += unpainted - np.bincount(former, minlength=len(unpainted))
         return size
 
-    def _label(self, draft: Draft, region: Region) -> int:
+    def _id(self, draft: Draft, region: Region) -> int:
         if isinstance(region, int | np.integer):
-            return int(checked_labels(region))
+            return draft.named(int(region))
         if np.ndim(region) != 1:
             raise ValueError(f"Name a region by its label or by one point, not by {region!r}.")
-        return int(draft.label[self.leaves_at(region)[0]])
+        return int(draft.id[self.leaves_at(region)[0]])
 
-    def _labels(self, draft: Draft, regions: Sequence[Region]) -> Ints:
+    def _ids(self, draft: Draft, regions: Sequence[Region]) -> Ints:
         if len(regions) == 0:
             raise ValueError("Name at least one region.")
-        labels = np.array([self._label(draft, region) for region in regions])
-        for label in labels[(labels == 0) | ~np.isin(labels, draft.label)]:
-            draft.region(label)  # raises, and says why
-        return labels
+        ids = np.array([self._id(draft, region) for region in regions])
+        for id_ in ids[(ids == 0) | ~np.isin(ids, draft.id)]:
+            draft.region(id_)  # raises, and says why
+        return ids
 
     def _seeds(self, draft: Draft, where: Any) -> Ints:
         leaves = np.unique(self.leaves_at(where))
-        if not draft.label[leaves].any():
+        if not draft.id[leaves].any():
             raise ValueError("A link needs points in regions, not only in the background.")
-        return leaves[draft.label[leaves] != 0]
+        return leaves[draft.id[leaves] != 0]
 
     def _reveal(self, draft: Draft, leaf: int) -> int:
         if leaf == 0:
             raise ValueError("The tree has no region here. Paint one.")
         cut = self.branches.meetings(leaf, draft.count)
-        leaves = (cut > cut[0]) & (draft.label == 0)
+        leaves = (cut > cut[0]) & (draft.id == 0)
         if draft.rows[leaf, PRUNED]:
             pruning = next(s for s in reversed(self.state.steps) if s.prunes(leaf))
-            leaves = np.isin(np.arange(draft.count), pruning.leaves) & (draft.label == 0)
+            leaves = np.isin(np.arange(draft.count), pruning.leaves) & (draft.id == 0)
         draft.reveal(leaves)
         self._push(draft.step("split"))
         return int(self.state.lookup(draft.k)[leaf])

@@ -8,8 +8,9 @@ from weakref import WeakSet
 
 import numpy as np
 
-from ..arrays import Array, Ints
+from ..arrays import Array
 from ..hierarchy.partitions import Hierarchy
+from .numbering import Numbering
 from .serialization import integers, pack, require, unpack
 from .state import Answer, State, Step
 
@@ -35,9 +36,9 @@ class History:
         Held weakly, and left behind by a copy.
     """
 
-    def __init__(self, hierarchy: Hierarchy, numbers: Ints | None, shape: tuple[int, ...]) -> None:
-        self.hierarchy, self.shape = hierarchy, shape
-        self.state = State(hierarchy, numbers)
+    def __init__(self, hierarchy: Hierarchy, numbering: Numbering) -> None:
+        self.hierarchy, self.shape = hierarchy, numbering.shape
+        self.state = State(hierarchy, numbering)
         self.watchers: WeakSet[Watcher] = WeakSet()
         self._undone: list[Step] = []
         self._saved: set[Step] = set()  # copies share it

@@ -6,7 +6,8 @@ import numpy as np
 
 from ..arrays import Array, Ints
 from ..settings.filters import Filters
-from .state import ACTIONS, CLASS, DOUBTS, MAX_LABEL, NUMBER, PRUNED, Answer, Step
+from .numbering import MAX_LABEL
+from .state import ACTIONS, CLASS, DOUBTS, NUMBER, PRUNED, Answer, Step
 
 
 def pack(steps: Sequence[Step]) -> dict[str, Array]:

@@ -17,6 +17,7 @@ from ..arrays import Ints
 from ..hierarchy.partitions import Hierarchy
 from ..runtime.kernels import kernel
 from ..settings.filters import Filters
+from .numbering import Numbering
 
 ZONE, WHOLE, PRUNED, CLASS, NUMBER = range(5)
 """The columns of a leaf's row. Zone 0 is all that was never edited, and class 0 is none."""
@@ -37,7 +38,6 @@ ACTIONS = (
 )
 """A new cut is painting that the next step needs. The user undoes and counts the two as one."""
 DOUBTS = ("split", "merge", "add", "delete")
-MAX_LABEL = np.iinfo(np.int32).max
 
 
 class Answer(NamedTuple):
@@ -92,28 +92,23 @@ class Step:
 
 
 class State:
-    """The leaves of a hierarchy after some steps. It never changes, so it can key a cache.
-
-    `numbers` are the leaves' labels before any step. By default, leaf K has label K.
-    """
+    """The leaves of a hierarchy after some steps. It never changes, so it can key a cache."""
 
     def __init__(
-        self, hierarchy: Hierarchy, numbers: Ints | None = None, steps: Sequence[Step] = ()
+        self, hierarchy: Hierarchy, numbering: Numbering, steps: Sequence[Step] = ()
     ) -> None:
-        self.hierarchy, self.numbers, self.steps = hierarchy, numbers, tuple(steps)
+        self.hierarchy, self.numbering, self.steps = hierarchy, numbering, tuple(steps)
         self.filters = steps[-1].filters if steps else Filters()
         self.classes = steps[-1].classes if steps else ()
         count = 1 + max([hierarchy.max_k, *(int(s.leaves[-1]) for s in steps if len(s.leaves))])
         self.rows = np.zeros((count, NUMBER + 1), np.int32, order="F")
-        self.rows[:, NUMBER] = np.arange(count)
-        if numbers is not None:
-            self.rows[: len(numbers), NUMBER] = numbers
+        self.rows[: len(numbering.labels), NUMBER] = numbering.labels
         for step in steps:
             self.rows[step.leaves] = step.rows
 
     def with_steps(self, *steps: Step) -> "State":
         """Return the state that these steps lead to from the same start."""
-        return State(self.hierarchy, self.numbers, steps)
+        return State(self.hierarchy, self.numbering, steps)
 
     @cached_property
     def links(self) -> list[Step]:
@@ -147,6 +142,20 @@ class State:
     def lookup(self, k: int) -> Ints:
         """Return the label of each leaf."""
         return self.rows[:, NUMBER].take(self.heads(k))
+
+    def ids(self, label_of_leaf: Ints) -> Ints:
+        """Turn the label of each leaf into the id of its region."""
+        return self.numbering.ids(label_of_leaf, self.times[: len(label_of_leaf)])
+
+    @cached_property
+    def times(self) -> Ints:
+        """The time point of each leaf if labels repeat over time, or else 0."""
+        times, numbering = np.zeros(len(self.rows), np.int64), self.numbering
+        if numbering.times is not None:
+            times[: len(numbering.times)] = numbering.times
+            for pixels, leaves in (step.marks.T for step in self.steps if step.paints):
+                times[leaves] = numbering.times_at(pixels)
+        return times
 
     @cached_property
     def _by_zone(self) -> Ints:

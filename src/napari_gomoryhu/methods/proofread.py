@@ -11,7 +11,7 @@ from ..arrays import Ints
 from ..cuts.gomory_hu.tree import CutTree
 from ..editing.appearance import Appearance
 from ..editing.label_tree import label_tree
-from ..editing.state import MAX_LABEL
+from ..editing.numbering import MAX_LABEL
 from ..hierarchy.lookup import relabel
 from ..hierarchy.table import RegionTable
 from ..limits import require_memory
