@@ -52,6 +52,7 @@ class Edits(History):
         self.scan = scan
         self._node, self._leaf_of_node, self._table = node, leaf_of_node, table
         self._painted: tuple[list[Step], Ints] = [], latest([])
+        self._tissues: list[Tissue] = []  # found on first use, and shared by copies
 
     def __repr__(self) -> str:
         return f"Edits(K {self.k}, {len(self)} done, {len(self.undone)} undone)"
@@ -261,9 +262,11 @@ class Edits(History):
         """Return the structures that are named so far."""
         return Examples(self._tissue, self._draft(None), self.painted())
 
-    @cached_property
+    @property
     def _tissue(self) -> Tissue:
-        return Tissue.of(self.scan)
+        if not self._tissues:
+            self._tissues.append(Tissue.of(self.scan))
+        return self._tissues[0]
 
     def assign(self, name: str | None, *regions: Region, k: int | None = None) -> None:
         """Put regions in a named class, or in none."""

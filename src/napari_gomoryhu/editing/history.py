@@ -112,6 +112,14 @@ class History:
         self._show(self.state.with_steps(*self.state.steps, *steps))
         return True
 
+    def take_over(self, copy: "History") -> None:
+        """Make the one edit that a copy has made since it was taken, as in another thread."""
+        self.flush()
+        *before, step = copy.state.steps
+        if before != list(self.state.steps) or copy.k != self.k:
+            raise ValueError("The regions changed in the meantime. Try again.")
+        self._push(step)
+
     def flush(self) -> None:
         """Take in what was painted on any display."""
         for watcher in list(self.watchers):

@@ -329,7 +329,7 @@ def test_classes_are_clicked_suggested_and_exported(viewer, bench, hand, export,
         qtbot.keyClicks(page.new, name + "\r")
         hand.click(AT[leaf])
     page.suggest.setChecked(True)
-    assert row(page.map.layer) == [0, 1, 2, 1, 2, 1, 2]
+    wait(lambda: row(page.map.layer) == [0, 1, 2, 1, 2, 1, 2])
     assert bench.session.edits.done == ["class", "class"]
     assert_array_equal(tifffile.imread(export("Class map", "a.tif")), page.map.layer.data)
     with export("Class volumes", "a.csv").open() as file:
