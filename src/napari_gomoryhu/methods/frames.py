@@ -1,5 +1,6 @@
 """Run a method on each time point or slice of a scan, and put the results together."""
 
+import warnings
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -39,6 +40,9 @@ def as_scan(
         require_not_colours(scan.shape)
     if "mask" in scan.maps and not scan.maps["mask"].any():
         raise ValueError("The mask is empty: it is 0 everywhere, so there is nothing to segment.")
+    if mask is not None and (given := scan.maps["mask"]).all() and given.min() != given.max():
+        # ilastik, for one, numbers its classes from 1.
+        warnings.warn("The mask leaves nothing out: what is outside must be 0.", stacklevel=3)
     return scan
 
 
