@@ -16,7 +16,9 @@ from ..arrays import Bools, Floats, Ints, stable_order
 from ..limits import require_memory
 
 _BYTES_PER_VERTEX, _BYTES_PER_ARC = 48, 64
+# More than a voxel's 26 neighbours, so that only regions with long borders are shared out.
 _MOST_ARCS = 32
+# A prime, so that the negligible sinks of `Drainage` do not line up in a few columns of an image.
 _STAKE_SPACING = 997
 # Adding this to both of a vertex's terminal arcs rounds away what is left on them.
 _FLUSH = 2.0**1020
