@@ -1,8 +1,10 @@
 import numpy as np
+import pytest
 from gestures import LEFT, Hand
 
 import napari_gomoryhu as gh
 from napari_gomoryhu.widgets.workbench import Workbench
+from napari_gomoryhu.widgets.workbench.classes import name_class
 
 
 def test_in_a_scan_clicks_name_and_reject_lesions_and_tint_nothing_else(viewer, qtbot, wait):
@@ -29,7 +31,7 @@ def test_in_a_scan_clicks_name_and_reject_lesions_and_tint_nothing_else(viewer, 
     choose(page.list, 0)
     hand.click(centres[0])
     page.suggest.setChecked(True)
-    assert (page.list.item(0, 1).text(), page.members.rowCount()) == ("3", 3)
+    wait(lambda: (page.list.item(0, 1).text(), page.members.rowCount()) == ("3", 3))
     choose(page.list, 1)
     hand.click(centres[1])
     wait(lambda: page.list.item(0, 1).text() == "2")
@@ -40,4 +42,19 @@ def test_in_a_scan_clicks_name_and_reject_lesions_and_tint_nothing_else(viewer, 
     choose(page.list, 0)
     choose(page.members, 1)
     assert viewer.scene.camera.center[1:] == centres[2]
+
+    # Clicks are worked out in a thread, in their order, and never over a later edit.
+    page.suggest.setChecked(False)
+    while result.edits.undo():
+        pass
+    for centre in centres:
+        name_class(bench.session, "lesion", [], centre)
+    assert len(result.edits) == 0
+    wait(lambda: len(result.edits) == 3)
+    assert [result.class_map()[centre] for centre in centres] == [1, 1, 1]
+    twin = result.copy()
+    twin.edits.example("other tissue", centres[0])
+    result.edits.undo()
+    with pytest.raises(ValueError, match="in the meantime"):
+        result.edits.take_over(twin.edits)
     result.edits.mark_saved()

@@ -6,7 +6,6 @@ change, and once things are quiet they are traced in a thread and handed over a 
 
 import math
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
@@ -17,7 +16,7 @@ from napari.layers import Labels, Layer, Shapes
 from ...arrays import Floats
 from ...measurement.contours import trace
 from ...runtime.jit import interpreting
-from ..jobs.stepper import Stepper, Steps
+from ..jobs.stepper import Stepper, Steps, in_thread
 from .placing import add_beside, placement_of
 from .transforms import levels_of
 from .view import displayed_axes, visible_window
@@ -29,7 +28,6 @@ _MAX_PIXELS, _MAX_RINGS, _MAX_POINTS = 2**23, 4_000, 200_000
 # napari would compile these for seconds before its first shape. As Python they cost little.
 _NAPARI_KERNELS = "create_box_from_bounding", "remove_path_duplicates"
 
-_TRACER = ThreadPoolExecutor(1, "gomoryhu contours")
 _OUTLINES: list["Outlines"] = []
 
 
@@ -108,9 +106,7 @@ class Outlines:
         for window in (whole, tuple(visible_window(self.labels, dims))):
             shape = [window[axis].stop - window[axis].start for axis in plane]
             if math.prod(shape) <= _MAX_PIXELS:
-                tracing = _TRACER.submit(_rings, data[window], shape)
-                while not tracing.done():
-                    yield
+                tracing = yield from in_thread(_rings, data[window], shape)
                 if found := tracing.result():
                     break
         rings, owners = found or ([], [])

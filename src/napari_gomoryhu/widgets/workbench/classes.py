@@ -1,6 +1,7 @@
 """The classes with their volumes and members, and the layer that shows the class map."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ from ...measurement.classes import leaf_classes
 from ...measurement.sizes import describe_size
 from ...segmentation import Segmentation
 from ..docks.forms import counted, wrapped
+from ..jobs.stepper import Stepper, Steps, in_thread
 from ..layers import GEOMETRY
 from ..layers.contours import outlines_of
 from ..layers.levels import layer_data
@@ -46,10 +48,21 @@ def name_class(session: Session, name: str | None, labels: Sequence[int], at: Po
     """Put regions in a class. In a brain scan, a point names the structure there instead."""
     if name is None or at is None or len(labels) > 1 or not _is_brain(session):
         return actions.assign(session, name, labels)
-    label = session.edits.example(name, at)
-    pixels = session.result.leaves.pieces().total(session.leaves([label])).size[0]
-    size = describe_size(pixels, session.result.scan.geometry)
-    return f"Ruled out {size}." if name == OTHER else f"Region {label} is {name}: {size}."
+    # Clicks in quick succession wait their turn.
+    session.stepper.start(chain(session.stepper.steps or (), _naming(session, name, at)), 0)
+    return "Looking for its outline. Esc cancels."
+
+
+def _naming(session: Session, name: str, at: Point) -> Steps:
+    twin = session.result.copy()
+    naming = yield from in_thread(twin.edits.example, name, at)
+    with reporting(session.complained.emit):
+        label = naming.result()
+        session.edits.take_over(twin.edits)
+        pixels = session.result.leaves.pieces().total(session.leaves([label])).size[0]
+        size = describe_size(pixels, session.result.scan.geometry)
+        named = f"Ruled out {size}." if name == OTHER else f"Region {label} is {name}: {size}."
+        session.said.emit(named)
 
 
 class ClassesPage(QWidget):
@@ -64,6 +77,7 @@ class ClassesPage(QWidget):
         self._offered: list[str] = []
         self._shown: tuple[Any, Segmentation] | None = None
         self._places: list[Any] = []
+        self._suggesting = Stepper(self)
         self.list, self.members = _table(3), _table(1)
         self.list.setToolTip(
             wrapped("Each class, with its number of regions and their total size.")
@@ -95,6 +109,7 @@ class ClassesPage(QWidget):
     def follow(self, session: Session | None) -> None:
         if self.map is not None:
             self.map.remove()
+        self._suggesting.stop()
         self.session, self.map, self._shown = session, None, None
         self._offered = list(_BRAIN_CLASSES) if session and _is_brain(session) else []
         self.list.setRowCount(0)
@@ -118,25 +133,29 @@ class ClassesPage(QWidget):
         k = None if "example" in session.edits.done else session.edits.k
         key = session.edits.state, k, self.suggest.isChecked(), session.result.scan.geometry
         if self._shown is None or self._shown[0] != key:
-            self._shown = key, self._with_suggestions(session)
-            self._draw_map(self._shown[1])
-        self._list(self._shown[1])
+            self._suggesting.stop()
+            self._shown = key, session.result
+            if self.suggest.isChecked():
+                self._suggesting.start(self._suggest(session, key), 0)
+            else:
+                self._draw_map(session.result)
+        if not self._suggesting.steps:  # until then the list stays as it is, like the map
+            self._list(self._shown[1])
 
-    def _with_suggestions(self, session: Session) -> Segmentation:
-        if not self.suggest.isChecked():
-            return session.result
+    def _suggest(self, session: Session, key: Any) -> Steps:
         preview = session.result.copy()
+        suggesting = yield from in_thread(_take_suggestions, preview)
         with reporting(session.complained.emit):
-            if names := session.result.suggestions():
-                preview.edits.assign_all(names)
-        return preview
+            suggesting.result()
+        self._shown = key, preview
+        self._draw_map(preview)
+        self._list(preview)
 
     def _accept(self) -> str:
         assert self.session is not None
-        if names := self.session.result.suggestions():
-            self.session.edits.assign_all(names)
+        count = _take_suggestions(self.session.result)
         self.suggest.setChecked(False)
-        return f"Accepted {counted(len(names), 'suggestion')}."
+        return f"Accepted {counted(count, 'suggestion')}."
 
     def _list(self, result: Segmentation) -> None:
         self.accept_button.setEnabled(self.suggest.isChecked())
@@ -216,6 +235,12 @@ class ClassesPage(QWidget):
             self.refresh()
             self.list.setCurrentCell(self.names.index(name), 0)
             self._choose()
+
+
+def _take_suggestions(result: Segmentation) -> int:
+    if names := result.suggestions():
+        result.edits.assign_all(names)
+    return len(names)
 
 
 def _is_brain(session: Session) -> bool:
