@@ -162,9 +162,9 @@ class Segmentation(Partitions):
 
     def region_count(self, k: int | None = None) -> int:
         """Return the number of regions in `labels`. Edits make it differ from K."""
-        label, pieces = self.leaves.lookup(k), self.leaves.pieces()
-        filled = np.bincount(pieces.leaf, pieces.table.size, len(label)) > 0
-        return int(np.count_nonzero(np.unique(label[filled])))
+        ids, pieces = self.leaves.ids(k), self.leaves.pieces()
+        filled = np.bincount(pieces.leaf, pieces.table.size, len(ids)) > 0
+        return int(np.count_nonzero(np.unique(ids[filled])))
 
     def labels(
         self,
@@ -286,7 +286,8 @@ class Segmentation(Partitions):
         """
         if "example" in self.edits.done:
             return self.edits.examples().suggest()
-        return suggest(self.leaves.measurer.kept_columns(self.leaves, self.level(k)))
+        table = self.leaves.measurer.kept_columns(self.leaves, self.level(k))
+        return suggest(table, self.leaves.ids_in(table))
 
     def class_map(self) -> Any:
         """Return the image of classes: 0 for none, then 1 for `edits.classes[0]`, and so on."""
@@ -331,7 +332,8 @@ class Segmentation(Partitions):
         """Return a table of how the labels differ from those that the result began with.
 
         Each row gives the `pixels` that went from label `before` to label `after`, and calls that
-        `change` added, deleted, merged, split or moved. Filters are left out of account.
+        `change` added, deleted, merged, split or moved. If labels repeat over time, it also gives
+        the `frame`. Filters are left out of account.
         """
         return changed_labels(self.leaves)
 

@@ -11,7 +11,7 @@ from .leaves import Leaves
 from .sizes import size_columns, units_per_millilitre
 
 
-def suggest(columns: Mapping[str, Array]) -> dict[int, str]:
+def suggest(columns: Mapping[str, Array], ids: Ints) -> dict[int, str]:
     """Give each region without a class that of the example nearest in mean intensity.
 
     Channels are scaled by their spread over the regions, so that none counts more for its gain.
@@ -20,14 +20,14 @@ def suggest(columns: Mapping[str, Array]) -> dict[int, str]:
 
     means = np.stack([x for name, x in columns.items() if name.startswith("intensity")], axis=1)
     usable = np.isfinite(means).all(axis=1)
-    means, labels, names = means[usable], columns["label"][usable], columns["class"][usable]
+    means, ids, names = means[usable], ids[usable], columns["class"][usable]
     known = names != ""
     if len(set(names[known])) < 2:
         raise ValueError("Suggestions need an example of at least two classes.")
     spread = means.std(axis=0)
     means = means / np.where(spread > 0, spread, 1)
     _, nearest = KDTree(means[known]).query(means[~known])
-    return dict(zip(labels[~known].tolist(), names[known][nearest].tolist(), strict=True))
+    return dict(zip(ids[~known].tolist(), names[known][nearest].tolist(), strict=True))
 
 
 def member_rows(columns: Mapping[str, Array]) -> dict[str, Array]:

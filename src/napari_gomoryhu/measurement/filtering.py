@@ -6,7 +6,7 @@ from difflib import get_close_matches
 
 import numpy as np
 
-from ..arrays import Array, Bools
+from ..arrays import Array, Bools, Ints
 from ..scan import Geometry
 from ..scan.units import ratio, short_unit
 from ..settings.filters import Filters
@@ -16,10 +16,13 @@ PIXEL = "pixel"
 """The unit of limits that were set on an image with no calibration."""
 
 
-def kept_rows(columns: Mapping[str, Array], filters: Filters, geometry: Geometry) -> Bools:
+def kept_rows(
+    columns: Mapping[str, Array], filters: Filters, geometry: Geometry, ids: Ints | None = None
+) -> Bools:
     """Mark the rows that meet every limit. A missing value meets none.
 
-    A region that lasts over several time points is kept or left out as a whole.
+    A region that lasts over several time points is kept or left out as a whole. It is known by its
+    label, unless `ids` are given.
     """
     for name in filters.columns:
         if name not in columns:
@@ -27,15 +30,15 @@ def kept_rows(columns: Mapping[str, Array], filters: Filters, geometry: Geometry
             raise ValueError(f"There is no column {name} to filter by. Try {', '.join(similar)}.")
         if columns[name].dtype.kind not in "buif":
             raise ValueError(f"The column {name} holds no numbers to filter by.")
-    filters, label = in_unit_of(filters, geometry), columns["label"]
-    kept = np.ones(len(label), bool)
+    filters, ids = in_unit_of(filters, geometry), columns["label"] if ids is None else ids
+    kept = np.ones(len(ids), bool)
     for name, least in filters.minimum.items():
         kept &= columns[name] >= least
     for name, greatest in filters.maximum.items():
         kept &= columns[name] <= greatest
     if filters.exclude_border:
         kept &= ~columns["touches_border"]
-    return ~np.isin(label, label[~kept]) if "T" in geometry.axes else kept
+    return ~np.isin(ids, ids[~kept]) if "T" in geometry.axes else kept
 
 
 def in_unit_of(filters: Filters, geometry: Geometry) -> Filters:

@@ -1,6 +1,6 @@
 """The leaves of a result as pixels, for the code that draws, crops or measures them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -33,6 +33,15 @@ class Leaves:
         """Return the label of each leaf, as edited and filtered."""
         self.edits.flush()
         return self.measurer.lookup(self, self.edits.level(k))
+
+    def ids(self, k: int | None = None) -> Ints:
+        """Like `lookup`, but tell apart the regions of a label that repeats over time."""
+        labels = self.lookup(k)
+        return self.edits.state.ids(labels)
+
+    def ids_in(self, table: Mapping[str, Array]) -> Ints:
+        """Return the id of each row of a table of these regions."""
+        return self.edits.state.numbering.ids_in(table, self.scan.geometry)
 
     def render(
         self, value_of_leaf: Ints, out: Ints | None = None, stride: Sequence[int] = ()

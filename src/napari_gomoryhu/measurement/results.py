@@ -57,8 +57,10 @@ class Measurer:
 
     def kept_columns(self, leaves: "Leaves", k: int) -> Columns:
         """Return the `columns` of the regions that pass the filters."""
-        columns = self.columns(leaves, k)
-        return columns.rows(kept_rows(columns, leaves.edits.state.filters, leaves.scan.geometry))
+        columns, filters = self.columns(leaves, k), leaves.edits.state.filters
+        return columns.rows(
+            kept_rows(columns, filters, leaves.scan.geometry, leaves.ids_in(columns))
+        )
 
     def lookup(self, leaves: "Leaves", k: int) -> Ints:
         """Return the label of each leaf, which is 0 if its region fails the filters."""
@@ -68,8 +70,9 @@ class Measurer:
         known = self._filtered
         if known is None or known[0] != (state, k, geometry):
             columns, label = self.columns(leaves, k), state.lookup(k)
-            failed = columns["label"][~kept_rows(columns, state.filters, geometry)]
-            label[np.isin(label, failed)] = 0
+            ids = leaves.ids_in(columns)
+            failed = ids[~kept_rows(columns, state.filters, geometry, ids)]
+            label[np.isin(state.ids(label), failed)] = 0
             known = self._filtered = (state, k, geometry), label
         return known[1].copy()
 

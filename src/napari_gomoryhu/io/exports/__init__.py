@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from ...editing.numbering import times_in
 from ...scan import Scan
 from ...segmentation import Segmentation, labels_of
 from ..kinds import kind_of, require_possible
@@ -77,7 +78,10 @@ def _write(kind: str, path: Path, result: Any, scan: Scan, k: int | None) -> Non
         classes = {}
         if isinstance(result, Segmentation):
             rows = result.leaves.measurer.columns(result.leaves, result.level(k))
-            classes = dict(zip(rows["label"].tolist(), rows["class"].tolist(), strict=True))
+            times, labels = times_in(rows, result.scan.geometry).tolist(), rows["label"].tolist()
+            classes = dict(
+                zip(zip(times, labels, strict=True), rows["class"].tolist(), strict=True)
+            )
         write_outlines(path, _labels(result, k, scan), scan.geometry, classes)
     elif kind == "surfaces":
         from .surfaces import write_surfaces

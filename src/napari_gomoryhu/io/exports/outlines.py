@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -12,9 +12,12 @@ from ...measurement.contours import Polygon, trace
 from ...scan import Geometry
 from ..formats.stored import arranged
 
+Classes: TypeAlias = Mapping[tuple[int, int], str]
+"""The class of regions, by time point and label."""
+
 
 def write_outlines(
-    path: Path, labels: Any, geometry: Geometry, classes: Mapping[int, str] | None = None
+    path: Path, labels: Any, geometry: Geometry, classes: Classes | None = None
 ) -> None:
     """Write a feature for each region in each plane, with its class if `classes` names one.
 
@@ -27,9 +30,7 @@ def write_outlines(
         stream.write("\n]}\n")
 
 
-def _features(
-    labels: Any, geometry: Geometry, classes: Mapping[int, str]
-) -> Iterator[dict[str, Any]]:
+def _features(labels: Any, geometry: Geometry, classes: Classes) -> Iterator[dict[str, Any]]:
     labels = arranged(labels, geometry.axes, "TZYX")
     require_memory(24.0 * labels.shape[2] * labels.shape[3], "Tracing the outlines of a plane")
     step = {axis: geometry.source.downsample.get(axis, 1) for axis in "TZYX"}
@@ -45,7 +46,7 @@ def _features(
                 "name": str(label),
                 "measurements": {"label": int(label)},
             }
-            if name := classes.get(label):
+            if name := classes.get((t, label)):
                 properties["classification"] = {"name": name}
             yield {
                 "type": "Feature",

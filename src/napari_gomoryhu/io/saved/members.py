@@ -60,7 +60,7 @@ def read_nuclear(archive: Archive, nodes: int) -> Bools:
 
 def read_numbers(archive: Archive, max_k: int) -> Ints:
     numbers = _indices(archive, "numbers", (max_k + 1,), np.iinfo(np.int32).max)
-    require(numbers[0] == 0 and len(np.unique(numbers)) == len(numbers), "numbers")
+    require(numbers[0] == 0 and numbers[1:].all(), "numbers")
     return numbers
 
 

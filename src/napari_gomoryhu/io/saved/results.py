@@ -144,8 +144,9 @@ def _with_filters_applied(result: Segmentation) -> Segmentation:
     if not (result.edits.state.filters.active and result.scan.has_image):
         return result
     twin = result.copy()
-    failed = np.setdiff1d(twin.edits.state.lookup(twin.k), twin.leaves.lookup())
+    kept = twin.leaves.ids()
     twin.filter()
+    failed = np.setdiff1d(twin.leaves.ids(), kept)
     if len(failed):
         twin.edits.prune(*failed.tolist())
     return twin

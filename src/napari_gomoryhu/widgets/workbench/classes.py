@@ -183,7 +183,7 @@ class ClassesPage(QWidget):
         if name not in classes:
             return
         own = leaf_classes(result.leaves) == classes.index(name) + 1
-        labels, group = np.unique(own * result.leaves.lookup(), return_inverse=True)
+        labels, group = np.unique(own * result.leaves.ids(), return_inverse=True)
         table = result.leaves.pieces().grouped(np.where(own, group, -1), len(labels))
         rows = np.argsort(-table.size)[: min(np.count_nonzero(table.size), _MOST_MEMBERS)]
         self._places = list(table.mean(table.position)[rows])
