@@ -1,10 +1,14 @@
+from io import BytesIO
+
 import nibabel
 import numpy as np
 import pytest
 from gestures import LEFT, drag, scroll
 from hierarchies import build
-from qtpy.QtCore import QPointF
+from PIL import Image
+from qtpy.QtCore import QBuffer, QPointF
 
+from napari_gomoryhu.widgets.docks.brain import BrainMaskWidget
 from napari_gomoryhu.widgets.plugin_io.reader import get_reader
 from napari_gomoryhu.widgets.views import Views
 from napari_gomoryhu.widgets.views.selection import SELECTION
@@ -20,9 +24,9 @@ def views(viewer, wait):
 
 
 def pixels_of(pane):
-    image = pane.grab().toImage().convertToFormat(pane.grab().toImage().Format.Format_RGBA8888)
-    pixels = np.frombuffer(image.constBits().asarray(image.sizeInBytes()), np.uint8)
-    return pixels.reshape(image.height(), image.width(), 4)[..., :3].copy()
+    encoded = QBuffer()  # PyQt and PySide hand out an image's bytes in different ways
+    pane.grab().save(encoded, "PNG")
+    return np.array(Image.open(BytesIO(encoded.data().data())).convert("RGB"))
 
 
 def brightest(pane):
@@ -121,3 +125,11 @@ def test_the_selection_is_outlined_in_the_planes_that_cross_it(viewer, views, wa
     wait(lambda: outlined() == [False, True, True])
     viewer.layers.clear()
     wait(lambda: not SELECTION.outlined)
+
+
+def test_the_planes_leave_no_wide_dock_behind_when_they_move_under_the_canvas(viewer, views, qtbot):
+    form = BrainMaskWidget(viewer)
+    viewer.window.add_dock_widget(form)
+    qtbot.wait(100)
+    assert form.width() < 1.2 * form.minimumWidth()
+    form.shut()

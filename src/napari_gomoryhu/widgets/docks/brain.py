@@ -50,5 +50,7 @@ class TissuesWidget(ClassifyWidget):
 
     def report(self, result: Classification, labels: Labels) -> str:
         labels.colormap = _COLOURS
+        if isinstance(mask := self.source.mask.value, Labels):
+            mask.visible = False  # it would tint the tissues
         super().report(result, labels)
         return f"{result.summary()['brain_ml']:,.0f} ml of grey and white matter"

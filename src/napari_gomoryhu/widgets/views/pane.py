@@ -54,7 +54,8 @@ class Pane(QWidget):
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
 
     def sizeHint(self) -> QSize:
-        return QSize(240, 230)
+        # napari docks the planes at the side at first, and that column would keep their width.
+        return QSize(self.minimumWidth(), 230)
 
     def outdate(self, anatomical: bool) -> None:
         self._picture, self.anatomical = None, anatomical
