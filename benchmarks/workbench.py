@@ -48,7 +48,7 @@ def _actions(bench: Any) -> Iterator[tuple[str, float]]:
     middle = session.layer.data[(*bench.viewer.dims.current_step[:-2], ...)]
     labels, sizes = np.unique(middle[middle > 0], return_counts=True)
     largest = labels[np.argsort(-sizes)[: 2 * _REPEATS]].tolist()
-    yield "Hover on a large region", _median(session.hover_label, largest)
+    yield "Hover on a large region", _median(session.hover_region, largest)
     yield "Split", _median(session.edits.split, largest)
     yield "Undo", _median(lambda _: session.edits.undo(), stops[: len(session.edits)])
     yield "Merge up", _median(session.edits.merge_up, largest, session.edits.undo)

@@ -1,4 +1,6 @@
-from itertools import pairwise
+import json
+from contextlib import suppress
+from itertools import islice, pairwise
 
 import dask.array as da
 import numpy as np
@@ -58,15 +60,82 @@ def test_what_is_not_labels_of_the_image_is_refused(labels, message):
         gh.proofread(labels, np.ones((1, 2)))
 
 
-@pytest.mark.parametrize("axes", ["TYX", "YXT"])
-def test_numbers_that_repeat_over_time_are_edited_apart(axes):
+def series(axes="TYX"):
     image, _, flawed = field()
-    time = axes.index("T")
-    result = gh.proofread(np.stack([flawed] * 3, time), np.stack([image] * 3, time), axes=axes)
-    assert "t x 1,000" in result.notes[0]
-    result.edits.prune(1020)
-    for at, frame in enumerate(np.moveaxis(result.labels(), time, 0)):
-        kept = (flawed > 0) & ((flawed != 20) | (at != 1))
-        assert_array_equal(frame, kept * (flawed + 1000 * at))
-    with pytest.raises(ValueError, match="too high"):
-        gh.proofread(np.full((3, 3, 3), 10**8), np.ones((3, 3, 3)), axes=axes)
+    labels, image = (np.stack([x] * 3, axes.index("T")) for x in (flawed, image))
+    return labels, gh.proofread(labels, image, axes=axes)
+
+
+@pytest.mark.parametrize("axes", ["TYX", "YXT"])
+@pytest.mark.parametrize("seed", range(3))
+def test_an_edit_of_labels_that_repeat_over_time_keeps_to_its_frame(axes, seed, tmp_path):
+    (labels, result), rng, time = series(axes), np.random.default_rng(seed), axes.index("T")
+    assert_array_equal(result.labels(), labels)
+    edits = [
+        lambda a, b: result.edits.prune(a),
+        lambda a, b: result.edits.split(a),
+        lambda a, b: result.edits.merge(a, b),
+        lambda a, b: result.edits.merge_up(a),
+        lambda a, b: result.edits.must_link([a, b]),
+        lambda a, b: result.edits.cannot_link(a, b),
+        lambda a, b: result.edits.paint([a, b], int(rng.choice(labels[labels > 0]))),
+        lambda a, b: result.edits.detach([a, b]),
+    ]
+    for edit in edits * 3:
+        before, at = result.labels(), rng.integers(3)
+        points = np.argwhere(before)
+        with suppress(ValueError):
+            edit(*rng.choice(points[points[:, time] == at], 2))
+        assert_array_equal(*(np.delete(x, at, time) for x in (result.labels(), before)))
+    assert len(result.edits) > len(edits)
+    result.save(tmp_path / "a.gomoryhu")
+    loaded = gh.load(tmp_path / "a.gomoryhu")
+    assert_array_equal(loaded.labels(), result.labels())
+    frames = np.moveaxis(loaded.labels(), time, 0)
+    rows = sorted((x, t) for t, frame in enumerate(frames) for x in np.unique(frame[frame > 0]))
+    table = loaded.measure()
+    assert list(zip(table["label"], table["centroid_t"], strict=True)) == rows
+    assert loaded.region_count() == len(rows)
+    while loaded.edits.undo():
+        pass
+    assert_array_equal(loaded.labels(), labels)
+
+
+def test_a_label_that_repeats_over_time_names_no_single_region():
+    _, result = series()
+    with pytest.raises(ValueError, match="Label 20 is at 3 time points"):
+        result.edits.prune(20)
+    with pytest.raises(ValueError, match="different time points"):
+        result.edits.merge((0, 20, 44), (1, 20, 44))
+    result.edits.prune(result.edits.split((1, 20, 44)))
+    changes = {name: x.tolist() for name, x in result.changes().items() if name != "pixels"}
+    assert changes == {"change": ["deleted"], "frame": [1], "before": [20], "after": [0]}
+
+
+def test_a_track_is_painted_into_a_frame_that_lacks_it():
+    labels, result = series()
+    result.edits.prune((1, 20, 44))
+    result.edits.paint(labels == 20, 20)
+    assert_array_equal(result.labels(), labels)
+    result.edits.prune((1, 20, 44))
+    assert (result.labels() == 20).any(axis=(1, 2)).tolist() == [True, False, True]
+
+
+def test_filters_classes_and_doubts_tell_the_frames_apart(tmp_path):
+    labels, result = series()
+    result.edits.paint(np.argwhere(labels[:1] == 20)[5:], 0)
+    result.filter(minimum={"pixels": 6})
+    assert (result.labels() == 20).any(axis=(1, 2)).tolist() == [False, True, True]
+    result.edits.assign("mitotic", (2, 20, 44))
+    gh.export(result, tmp_path / "a.geojson")
+    features = json.loads((tmp_path / "a.geojson").read_text())["features"]
+    named = [x["geometry"]["plane"]["t"] for x in features if "classification" in x["properties"]]
+    assert named == [2]
+    result.edits.assign("other", (1, 20, 44))
+    result.edits.assign_all(result.suggestions())
+    assert "" not in result.measure()["class"]
+    for doubt in islice(result.doubts(), 9):
+        before = result.labels()
+        assert np.isin(doubt.labels, before).all()
+        doubt.accept()
+        assert np.unique(np.nonzero(result.labels() != before)[0]) == doubt.points[0, 0]

@@ -16,7 +16,7 @@ from ..hierarchy.lookup import relabel
 from ..hierarchy.table import RegionTable
 from ..limits import require_memory
 from ..progress import Progress, silent
-from ..scan import Frame, Scan
+from ..scan import Frame
 from ..segmentation import Partitions, Segmentation
 from ..settings.base import MethodSettings
 from ..settings.docstrings import documented
@@ -41,8 +41,8 @@ def proofread(
     Parameters
     ----------
     labels : array
-        Whole numbers on the image's grid, with 0 for the background. If they repeat from one
-        time point to another, they are numbered apart: 17 at time point 3 becomes, say, 3017.
+        Whole numbers on the image's grid, with 0 for the background. They may repeat from one
+        time point to another: an edit changes only its own.
     {image}
     spacing, channel_axis, channel, axes : optional
         As for `segment`.
@@ -67,31 +67,10 @@ def proofread(
     if np.shape(labels) != scan.shape:
         raise ValueError(f"The labels have shape {np.shape(labels)}, but the image {scan.shape}.")
     require_memory(_BYTES_PER_KEPT_PIXEL * np.prod(scan.shape, dtype=float), "So many labels")
-    (labels, notes), settings = _apart_in_time(_checked(labels), scan), MethodSettings()
+    labels, settings = _checked(labels), MethodSettings()
     labelled = replace(scan, maps={"vertices": labels})
     result = segment_frames(labelled, "proofread", settings, partial(_solve, settings), progress)
-    return replace(result, scan=scan, numbers=_numbers(result, labels), notes=notes)
-
-
-def _apart_in_time(labels: Ints, scan: Scan) -> tuple[Ints, tuple[str, ...]]:
-    """If a number occurs at several time points, put the time point's digits before each number.
-
-    A label names one region, so otherwise an edit in one frame would reach all the others.
-    """
-    if (time := scan.geometry.axes.find("T")) < 0:
-        return labels, ()
-    used = np.concatenate([np.unique(x[x != 0]) for x in np.moveaxis(labels, time, 0)])
-    if len(np.unique(used)) == len(used):
-        return labels, ()
-    stride = 10 ** len(str(used.max()))
-    if stride * labels.shape[time] > MAX_LABEL:
-        raise ValueError(
-            f"These labels repeat over time, and reach {used.max():,}, which is too high to number "
-            "the time points apart. Proofread one time point at a time."
-        )
-    times: Ints = np.indices(labels.shape, np.int32, sparse=True)[time]
-    note = f"The labels repeat over time, so those of time point t are raised by t x {stride:,}."
-    return np.where(labels, labels + stride * times, 0), (note,)
+    return replace(result, scan=scan, numbers=_numbers(result, labels))
 
 
 def _checked(labels: Any) -> Ints:

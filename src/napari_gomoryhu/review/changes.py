@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..arrays import Array
+from ..editing.numbering import label_of, time_of
 from ..editing.painting import read_pixels
 from ..measurement.leaves import Leaves
 
@@ -11,8 +12,9 @@ def changed_labels(leaves: Leaves) -> dict[str, Array]:
     """Count the pixels of each pair of a label at the start and a different one now."""
     edits = leaves.edits
     edits.flush()
-    first = edits.state.with_steps().lookup(edits.hierarchy.default_k)
-    now = edits.state.lookup(edits.k)
+    state = edits.state
+    first = state.ids(state.with_steps().lookup(edits.hierarchy.default_k))
+    now = state.ids(state.lookup(edits.k))
     pixels, painted = edits.painted().T
     former = leaves.leaf_of_node[read_pixels(leaves.node, pixels, edits.shape)]
     unpainted = leaves.table.size - np.bincount(former, minlength=len(first))
@@ -29,4 +31,6 @@ def changed_labels(leaves: Leaves) -> dict[str, Array]:
         "merged": ~np.isin(before, kept),
     }
     change = np.select(list(conditions.values()), list(conditions), "moved")
-    return {"change": change, "before": before, "after": after, "pixels": sizes[rows]}
+    frames = {"frame": time_of(np.maximum(before, after))} if state.numbering.repeats else {}
+    labels = {"before": label_of(before), "after": label_of(after)}
+    return {"change": change, **frames, **labels, "pixels": sizes[rows]}

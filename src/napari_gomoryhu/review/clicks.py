@@ -35,7 +35,7 @@ def division(
     leaves: Leaves, first: Any, second: Any, k: int | None = None, progress: Progress = silent
 ) -> Ints:
     """Return the pixels of a region that are nearer to the second points than to the first."""
-    lookup, shape = leaves.lookup(k), leaves.scan.shape
+    lookup, shape = leaves.ids(k), leaves.scan.shape
     sides = [(flat_pixels(x, shape), lookup[leaves.edits.leaves_at(x)]) for x in (first, second)]
     shared = np.setdiff1d(np.intersect1d(sides[0][1], sides[1][1]), [0])
     if len(shared) == 0 or np.isin(sides[0][0], sides[1][0]).any():

@@ -11,6 +11,7 @@ from scipy.special import expit
 
 from ..arrays import Array, Bools, Floats, Ints
 from ..editing.edits import Edits
+from ..editing.numbering import label_of
 from ..editing.state import DOUBTS, Answer, State
 from ..hierarchy.lookup import relabel
 from ..limits import require_memory
@@ -38,8 +39,9 @@ class Doubt:
         `split`, `merge`, `add` or `delete`.
     probability
         The estimated chance that the edit is right.
-    labels
-        The regions that it would change. There are none for `add`.
+    labels, ids
+        The regions that it would change. There are none for `add`. The two differ only where
+        labels repeat over time, and then `ids` are what `edits` take.
     points
         Shape `(n, ndim)`: the pixels that it would split off, merge in, add or delete.
     """
@@ -47,6 +49,7 @@ class Doubt:
     kind: str
     probability: float
     labels: tuple[int, ...]
+    ids: tuple[int, ...] = field(repr=False)
     points: Ints = field(repr=False)
     _answer: Answer = field(repr=False)
     _queue: "Doubts" = field(repr=False)
@@ -58,9 +61,9 @@ class Doubt:
             raise ValueError("This doubt was answered, or its regions have changed since.")
         with edits.answering(self._answer):
             if self.kind == "merge":
-                edits.merge(*self.labels)
+                edits.merge(*self.ids)
             elif self.kind == "delete":
-                edits.prune(*self.labels)
+                edits.prune(*self.ids)
             else:
                 edits.detach(self.points)
 
@@ -126,7 +129,7 @@ class Doubts(Iterator[Doubt]):
         """Tell whether a doubt is still open, and about the same regions."""
         for _ in self.prepare():
             rows = self._open(self._found_rows())[0]
-            if doubt.labels in map(self._labels, rows[rows["key"] == doubt._answer.key]):
+            if doubt.ids in map(self._ids, rows[rows["key"] == doubt._answer.key]):
                 return True
         return False
 
@@ -197,10 +200,11 @@ class Doubts(Iterator[Doubt]):
         row, key = rows[best], int(rows["key"][best])
         answer = Answer(DOUBTS[row["kind"]], key, float(row["log_odds"]))
         points = in_grid(row["patch"].points, _FOUND[self.edits].frames[key >> 32][0])
-        return Doubt(answer.kind, float(chances[best]), self._labels(row), points, answer, self)
+        ids, chance = self._ids(row), float(chances[best])
+        return Doubt(answer.kind, chance, tuple(map(label_of, ids)), ids, points, answer, self)
 
-    def _labels(self, row: Array) -> tuple[int, ...]:
-        return tuple(self._leaves.lookup()[row["regions"][row["regions"] != 0]].tolist())
+    def _ids(self, row: Array) -> tuple[int, ...]:
+        return tuple(self._leaves.ids()[row["regions"][row["regions"] != 0]].tolist())
 
 
 def _alternatives(rows: Array) -> Ints:

@@ -37,15 +37,26 @@ def test_foreign_labels_are_proofread_by_one_click_and_four_keys(viewer, bench, 
     assert_array_equal(original.data, flawed)
 
 
-def test_labels_that_repeat_over_time_open_whole(viewer, bench, wait):
+def test_labels_that_repeat_over_time_are_edited_in_their_own_frame(viewer, bench, wait):
     image, truth, flawed = field()
     viewer.add_image(np.stack([image] * 3), axis_labels=tuple("TYX"))
     viewer.add_labels(np.stack([truth, truth, flawed]), axis_labels=tuple("TYX"))
     viewer.dims.set_current_step(0, 0)
     bench.proofread()
     wait(lambda: bench.review.doubt)
-    assert_array_equal(bench.session.layer.data % 1000, [truth, truth, flawed])
+    hand = Hand(bench, bench.session.layer)
+    assert_array_equal(hand.layer.data, [truth, truth, flawed])
     assert viewer.dims.point[0] == 2
+    viewer.dims.set_current_step(0, 1)
+    viewer.reset_view()
+    label = truth[20, 44]
+    hand.click((1, 20, 44))
+    assert hand.layer.selected_label == label
+    bench.tabs.setCurrentWidget(bench.regions)
+    (row,) = (x.row() for x in bench.regions.selectionModel().selectedRows())
+    assert [bench.regions.table.columns[x][row] for x in ("label", "centroid_t")] == [label, 1]
+    hand.press("D")
+    assert_array_equal(hand.layer.data, [truth, truth * (truth != label), flawed])
 
 
 def test_keys_add_and_split_from_the_image(viewer, bench, qtbot):

@@ -299,7 +299,7 @@ def test_closing_the_dock_leaves_the_viewer_as_it_was(viewer, dock, wait):
     before = [list(callbacks) for callbacks in lists]
     bench = dock("Dendrogram")
     bench.buttons["Split"].click()
-    bench.session.hover_label(1)
+    bench.session.hover_region(1)
     viewer.window.remove_dock_widget(bench)
     assert [list(callbacks) for callbacks in lists] == before
     assert not layer.keymap

@@ -17,7 +17,7 @@ from .drawing import ACCENT, ink, polygon
 from .sketch import Sketch
 
 Colours: TypeAlias = Callable[[Ints], Floats]
-"""Turns labels into rows of red, green, blue and alpha, from 0 to 1."""
+"""Turns the ids of regions into rows of red, green, blue and alpha, from 0 to 1."""
 
 _PICTURE_SCALE = 3
 _LUMINANCE, _LEAST_CONTRAST = np.array([0.3, 0.59, 0.11]), 0.18
@@ -40,7 +40,7 @@ class Canvas(QWidget):
         super().__init__()
         self.tree: Sketch | None = None
         self.colours: Colours
-        self.label_of_leaf: Ints = np.zeros(1, np.int32)
+        self.id_of_leaf: Ints = np.zeros(1, np.int32)
         self.lit: Bools | None = None
         self.k = self.region_count = 0
         self.measure = self.placeholder = ""
@@ -128,19 +128,19 @@ class Canvas(QWidget):
                 painter.drawText(box, Qt.AlignmentFlag.AlignRight, str(cut))
                 free = y + 2 * line
 
-    def _tip_labels(self, tree: Sketch) -> Ints:
-        """Return each tip's label, or -1 if it holds several regions."""
+    def _tip_ids(self, tree: Sketch) -> Ints:
+        """Return each tip's region, or -1 if it holds several regions."""
         runs = map(tree.run, range(tree.tips))
-        labels = self.label_of_leaf[tree.branches.order[tree.start[: tree.tips]]]
-        return np.where([0 < tree.first_cut(run) <= self.k for run in runs], -1, labels)
+        ids = self.id_of_leaf[tree.branches.order[tree.start[: tree.tips]]]
+        return np.where([0 < tree.first_cut(run) <= self.k for run in runs], -1, ids)
 
     def _draw_branches(self, painter: QPainter, tree: Sketch) -> None:
-        labels = tree.agreed(self._tip_labels(tree), mixed=-1)
-        colours = self._legible(self.colours(labels.clip(0))[:, :3])
-        for branch in np.flatnonzero(labels <= 0):
-            colours[branch] = ink(self, 0.55 if labels[branch] else 0.3)
+        ids = tree.agreed(self._tip_ids(tree), mixed=-1)
+        colours = self._legible(self.colours(ids.clip(0))[:, :3])
+        for branch in np.flatnonzero(ids <= 0):
+            colours[branch] = ink(self, 0.55 if ids[branch] else 0.3)
         x, y, top, joint = np.round(self.corners(tree))
-        pitch, lit = self.plot.width() / tree.tips, np.zeros(len(labels), int)
+        pitch, lit = self.plot.width() / tree.tips, np.zeros(len(ids), int)
         if self.lit is not None:
             in_order = self.lit[tree.branches.order]
             tips = np.array([in_order[tree.run(tip)].any() for tip in range(tree.tips)], int)
@@ -172,7 +172,7 @@ class Canvas(QWidget):
         painter.drawPolygon(polygon((left, y - 5), (left + 8, y), (left, y + 5)))
 
     def _draw_folded(self, painter: QPainter, tree: Sketch) -> None:
-        drawn = self.label_of_leaf[tree.branches.order[tree.start[: tree.tips]]]
+        drawn = self.id_of_leaf[tree.branches.order[tree.start[: tree.tips]]]
         text = counted(self.region_count, "region")
         if (rest := self.region_count - np.count_nonzero(np.unique(drawn))) > 0:
             text += f", {rest:,} folded away"

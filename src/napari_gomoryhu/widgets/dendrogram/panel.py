@@ -106,7 +106,7 @@ class TreePanel(QObject):
 
     def select(self, leaves: Bools) -> None:
         """Show the subtree of the region that these leaves make, if they make just one."""
-        single = len(np.unique(self.dendrogram.label_of_leaf[leaves])) == 1
+        single = len(np.unique(self.dendrogram.id_of_leaf[leaves])) == 1
         self._selected = int(leaves.argmax()) if single else 0
         self.dendrogram.bring_into_view(leaves)
         self._quiet.start()
@@ -118,7 +118,7 @@ class TreePanel(QObject):
         self.count.clear()
         if self.result is not None:
             k, count = self.result.k, self.result.region_count()
-            self.dendrogram.label_of_leaf = self.result.leaves.lookup()
+            self.dendrogram.id_of_leaf = self.result.leaves.ids()
             self.dendrogram.region_count = count
             self.dendrogram.move_line(k)
             self.curve.move_line(k)
@@ -148,10 +148,10 @@ class TreePanel(QObject):
                 self.dendrogram.save_picture(path, overwrite=True)
 
     def _show_subtree(self) -> None:
-        labels, leaves = self.dendrogram.label_of_leaf, None
+        ids, leaves = self.dendrogram.id_of_leaf, None
         roomy = self.page.height() >= _ROOM_FOR_SUBTREE
-        if roomy and self._selected < len(labels) and labels[self._selected]:
-            leaves = labels == labels[self._selected]
+        if roomy and self._selected < len(ids) and ids[self._selected]:
+            leaves = ids == ids[self._selected]
         self.subtree.show_region(self.result, leaves)
         self.subtree.setEnabled(True)
 
@@ -160,9 +160,9 @@ class TreePanel(QObject):
         edits, leaves = self.result.edits, self.result.leaves
         with reporting(self.failed.emit):
             if fork.merges:
-                edits.merge_up(int(leaves.lookup()[fork.heads[0]]))
+                edits.merge_up(int(leaves.ids()[fork.heads[0]]))
             for head in fork.heads[1:]:
-                edits.split(int(leaves.lookup()[head]))
+                edits.split(int(leaves.ids()[head]))
 
     def _slid(self, stop: int) -> None:
         self.set_k(int(self._stops[stop]))
@@ -178,8 +178,8 @@ def _height_name(result: Segmentation) -> str:
     return "flow" if plain else "height"
 
 
-def _white(labels: Ints) -> Floats:
-    return np.ones((len(labels), 4))
+def _white(ids: Ints) -> Floats:
+    return np.ones((len(ids), 4))
 
 
 def add_action(menu: QMenu, text: str, call: Callable[[], object]) -> None:

@@ -6,6 +6,7 @@ from contextlib import suppress
 import numpy as np
 
 from ...arrays import Ints
+from ...editing.numbering import label_of
 from ...review.clicks import likeliest_split
 from .picking import Point
 from .session import Session
@@ -15,17 +16,17 @@ _ORDERED_BY_TREE = ("general", "mri", "paper")
 _WORDS = {"prune": "delete", "reject": "the answer"}
 
 
-def split(session: Session, labels: Sequence[int], point: Point | None = None) -> str:
+def split(session: Session, ids: Sequence[int], point: Point | None = None) -> str:
     """Split a region where the image and a click in it suggest, or else where the tree does."""
-    label, result = _only(labels), session.result
-    leaves = session.leaves(labels)
+    region, result = _only(ids), session.result
+    leaves, label = session.leaves(ids), label_of(region)
     if point is None or not leaves[result.edits.leaves_at(point)[0]]:
-        return f"Split region {result.edits.split(label)} from region {label}."
+        return f"Split region {result.edits.split(region)} from region {label}."
     if any(leaves[marks[:, 1]].any() for marks in result.edits.state.marks("must-link")):
         raise ValueError("A link holds this region together. Delete its green cross first.")
     if result.method == "ncut" or getattr(result.settings, "preset", "") in _ORDERED_BY_TREE:
         with suppress(ValueError):
-            return f"Split region {result.edits.split(label)} from region {label}."
+            return f"Split region {result.edits.split(region)} from region {label}."
     if (part := likeliest_split(result.leaves, point)) is None:
         raise ValueError(
             "No split stands out. Shift-drag from the middle of one part to the other."
@@ -40,27 +41,27 @@ def add(session: Session, point: Point | None) -> str:
     return f"Added region {session.result.add(point)}."
 
 
-def _merge_up(session: Session, labels: Sequence[int]) -> str:
-    before = session.label_of_leaf
-    merged = session.edits.merge_up(_only(labels))
-    count = len(np.unique(before[session.label_of_leaf[: len(before)] == merged]))
+def _merge_up(session: Session, ids: Sequence[int]) -> str:
+    before = session.id_of_leaf
+    merged, after = session.edits.merge_up(_only(ids)), session.id_of_leaf
+    count = len(np.unique(before[after == after[(before == ids[0]).argmax()]]))
     return f"Merged {count:,} regions into region {merged}."
 
 
-def merge(session: Session, labels: Sequence[int]) -> str:
+def merge(session: Session, ids: Sequence[int]) -> str:
     """Merge some regions, or a single one with the rest of its branch."""
-    if len(_some(labels)) == 1:
-        return _merge_up(session, labels)
-    return f"Merged {_named(labels)} into region {session.edits.merge(*labels)}."
+    if len(_some(ids)) == 1:
+        return _merge_up(session, ids)
+    return f"Merged {_named(ids)} into region {session.edits.merge(*ids)}."
 
 
-def delete(session: Session, labels: Sequence[int], point: Point | None = None) -> str:
+def delete(session: Session, ids: Sequence[int], point: Point | None = None) -> str:
     """Delete the link whose cross is at a point, or else some regions."""
     if link := session.links.at(point):
         session.edits.unlink(link)
         return "Removed the link. The regions stay as they are."
-    session.edits.prune(*_some(labels))
-    return f"Deleted {_named(labels)}."
+    session.edits.prune(*_some(ids))
+    return f"Deleted {_named(ids)}."
 
 
 def delete_branch(session: Session, cut: int) -> str:
@@ -68,14 +69,16 @@ def delete_branch(session: Session, cut: int) -> str:
     return "Deleted the branch."
 
 
-def assign(session: Session, name: str | None, labels: Sequence[int]) -> str:
+def assign(session: Session, name: str | None, ids: Sequence[int]) -> str:
     if name is None:
         raise ValueError("Choose a class first, under Classes.")
-    before = session.edits.state.class_name(int(session.leaves(_some(labels)).argmax()))
-    session.edits.assign(name, *labels)
-    if len(labels) == 1 and before not in ("", name):
-        return f"Moved region {labels[0]} from {before} to {name}. If it holds both, raise K."
-    return f"Put {_named(labels)} in {name}."
+    before = session.edits.state.class_name(int(session.leaves(_some(ids)).argmax()))
+    session.edits.assign(name, *ids)
+    if len(ids) == 1 and before not in ("", name):
+        return (
+            f"Moved region {label_of(ids[0])} from {before} to {name}. If it holds both, raise K."
+        )
+    return f"Put {_named(ids)} in {name}."
 
 
 def must_link(session: Session, points: Ints) -> str:
@@ -86,7 +89,7 @@ def needs_dividing(session: Session, first: Ints, second: Ints) -> bool:
     """Tell whether two strokes share a leaf, so that no cut of the tree can part them."""
     edits = session.edits
     shared = np.intersect1d(edits.leaves_at(first), edits.leaves_at(second))
-    if not session.labels_in(shared):
+    if not session.ids_in(shared):
         return False
     if any(np.isin(shared, marks[:, 1]).any() for marks in edits.state.marks("must-link")):
         raise ValueError("A must-link holds these points together.")
@@ -115,17 +118,17 @@ def _word(action: str) -> str:
     return _WORDS.get(action, action)
 
 
-def _some(labels: Sequence[int]) -> Sequence[int]:
-    if not labels:
+def _some(ids: Sequence[int]) -> Sequence[int]:
+    if not ids:
         raise ValueError("Point at a region, or select one.")
-    return labels
+    return ids
 
 
-def _only(labels: Sequence[int]) -> int:
-    if len(_some(labels)) > 1:
+def _only(ids: Sequence[int]) -> int:
+    if len(_some(ids)) > 1:
         raise ValueError("Select only one region for this.")
-    return labels[0]
+    return ids[0]
 
 
-def _named(labels: Sequence[int]) -> str:
-    return f"region {labels[0]}" if len(labels) == 1 else f"{len(labels):,} regions"
+def _named(ids: Sequence[int]) -> str:
+    return f"region {label_of(ids[0])}" if len(ids) == 1 else f"{len(ids):,} regions"

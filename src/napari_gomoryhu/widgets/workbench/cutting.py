@@ -8,6 +8,7 @@ import numpy as np
 from qtpy.QtCore import QObject, Signal
 
 from ...arrays import Ints
+from ...editing.numbering import label_of
 from ...methods.segment.point_cut import PointCut, read_cut, solve_cut
 from ...review.clicks import division
 from ..jobs.worker import WORKER, Job
@@ -61,16 +62,16 @@ class Cutter(QObject):
 
     def split(self) -> str:
         """Paint the smaller side of the cut, within the points' region, as a new region."""
-        if self.cut is None or not (label := self._shared_label()):
+        if self.cut is None or not (region_id := self._shared_id()):
             raise ValueError("Cut between two points of one region first.")
         window, region = self.session.result.leaves.crop(
-            self.session.leaves([label]), _BYTES_PER_PIXEL
+            self.session.leaves([region_id]), _BYTES_PER_PIXEL
         )
         side = np.asarray(self.cut.side[window])
         part = min(region & side, region & ~side, key=np.count_nonzero)
         new = self.session.edits.paint(np.argwhere(part) + [span.start for span in window])
         self.clear()
-        return f"Split region {new} from region {label}."
+        return f"Split region {new} from region {label_of(region_id)}."
 
     def clear(self) -> None:
         if self.job:
@@ -92,8 +93,8 @@ class Cutter(QObject):
         self.job.start()
         self.session.pin(None, self._points)
 
-    def _shared_label(self) -> int:
-        first, second = self.session.label_of_leaf[self.session.edits.leaves_at(self._points)]
+    def _shared_id(self) -> int:
+        first, second = self.session.id_of_leaf[self.session.edits.leaves_at(self._points)]
         return int(first) if first == second else 0
 
     def _returned(self, use: Callable[[Any], str], value: Any) -> None:
@@ -111,5 +112,5 @@ class Cutter(QObject):
     def _show(self, cut: PointCut, how: str) -> str:
         self.cut = cut
         self.session.pin(lambda window: np.asarray(cut.side[window]), self._points)
-        self.changed.emit(bool(self._shared_label()))
+        self.changed.emit(bool(self._shared_id()))
         return f"Minimum cut {cut.value:.4g}, {how}. The first point's side is outlined."

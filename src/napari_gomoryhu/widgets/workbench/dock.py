@@ -280,12 +280,12 @@ class Workbench(QWidget):
 
     def _click_branch(self, run: slice | None) -> None:
         if session := self.session:
-            labels = session.labels_in(self.tree.leaves(run)) if run else []
+            ids = session.ids_in(self.tree.leaves(run)) if run else []
             adding = QApplication.keyboardModifiers() & Qt.KeyboardModifier.ShiftModifier
             self.viewer.layers.selection.active = session.layer
-            if len(labels) == 1 and not adding:
-                session.go_to(labels[0])
-            session.select(labels + (session.selection if adding else []))
+            if len(ids) == 1 and not adding:
+                session.go_to(ids[0])
+            session.select(ids + (session.selection if adding else []))
 
     def _show_selection(self) -> None:
         if self.session:
@@ -294,13 +294,13 @@ class Workbench(QWidget):
     def _add_branch_actions(self, menu: QMenu, run: slice) -> None:
         if self.session is None or self.dendrogram.tree is None:
             return
-        labels = self.session.labels_in(self.tree.leaves(run))
+        ids = self.session.ids_in(self.tree.leaves(run))
         cut = self.dendrogram.tree.first_cut(run)
         prune = partial(actions.delete_branch, cut=cut)
-        delete = prune if cut else partial(actions.delete, labels=labels)
+        delete = prune if cut else partial(actions.delete, ids=ids)
         add_action(menu, "Delete branch", partial(self._do, delete))
-        if len(labels) > 1:
-            merge = partial(actions.merge, labels=labels)
+        if len(ids) > 1:
+            merge = partial(actions.merge, ids=ids)
             add_action(menu, "Merge branch", partial(self._do, merge))
         menu.addSeparator()
 
@@ -308,13 +308,13 @@ class Workbench(QWidget):
         return self.tools.cutter.split() if self.tools else ""
 
     def _surface(self, session: Session) -> str:
-        labels, name = session.selection, self.classes.current()
-        if not labels and name in session.edits.classes:
+        ids, name = session.selection, self.classes.current()
+        if not ids and name in session.edits.classes:
             self.classes.accept()
             code = session.edits.classes.index(name) + 1
-            labels = session.labels_in(leaf_classes(session.result.leaves) == code)
-        if not labels:
+            ids = session.ids_in(leaf_classes(session.result.leaves) == code)
+        if not ids:
             raise ValueError("Select the regions first, or choose a class that has some.")
         class_map = self.classes.map and self.classes.map.layer
-        session.stepper.start(add_surface(session, session.result.copy(), labels, class_map))
+        session.stepper.start(add_surface(session, session.result.copy(), ids, class_map))
         return "Making the surface. Esc cancels."

@@ -35,7 +35,7 @@ class Preview:
         middle, extent = points.mean(axis=0), (np.ptp(points, axis=0) + 1) * steps
         self.centre = points[np.square((points - middle) * steps).sum(axis=1).argmin()]
         self.axes, size = sorted(spatial[-2:]), extent[spatial].max()
-        self.involved = np.isin(result.leaves.lookup(), doubt.labels)
+        self.involved = np.isin(result.leaves.ids(), doubt.ids)
         if doubt.kind in ("split", "merge"):
             total = result.leaves.pieces().total(self.involved)
             away = (total.mean(total.position)[0] - middle) * steps

@@ -7,6 +7,7 @@ import numpy as np
 from qtpy.QtCore import QObject, Signal
 
 from ...arrays import Array, Bools, Floats, Ints
+from ...editing.numbering import label_of
 from ...errors import EXPECTED, explain
 from ...measurement.sizes import describe
 from ...segmentation import Segmentation
@@ -28,7 +29,8 @@ _VIEW_CONTEXT = 3
 class Session(QObject):
     """Signals carry a line for the user, or the leaves that the other views should light.
 
-    `settled` follows a change of K, of the edits or of the selection, once things are quiet.
+    Regions are named by their ids. `settled` follows a change of K, of the edits or of the
+    selection, once things are quiet.
     """
 
     said = Signal(str)
@@ -46,37 +48,37 @@ class Session(QObject):
         self._heads = np.zeros(0, int)
         self._hovered: Bools | None = None
         self._pinned: tuple[Mask | None, Ints] | None = None
-        self._lookup: tuple[Any, Ints] | None = None
+        self._ids: tuple[Any, Ints] | None = None
         self._stale = False
         self.stepper = Stepper(self)
         self._quiet = single_shot(self, self._settle, _QUIET_MS)
 
     @property
-    def label_of_leaf(self) -> Ints:
+    def id_of_leaf(self) -> Ints:
         shown = self.edits.state, self.edits.k, self.result.scan.geometry
-        if self._lookup is None or self._lookup[0] != shown:
-            self._lookup = shown, self.result.leaves.lookup()
-        return self._lookup[1]
+        if self._ids is None or self._ids[0] != shown:
+            self._ids = shown, self.result.leaves.ids()
+        return self._ids[1]
 
     @property
     def selection(self) -> list[int]:
-        """The labels of the selected regions. Each is followed, by one leaf, as K moves."""
-        labels = self.label_of_leaf[self._heads[self._heads < len(self.label_of_leaf)]]
-        return np.unique(labels[labels != 0]).tolist()
+        """The ids of the selected regions. Each is followed, by one leaf, as K moves."""
+        ids = self.id_of_leaf[self._heads[self._heads < len(self.id_of_leaf)]]
+        return np.unique(ids[ids != 0]).tolist()
 
-    def colours(self, labels: Ints) -> Floats:
-        return np.atleast_2d(self.layer.colormap.map(np.asarray(labels, np.int32)))
+    def colours(self, ids: Ints) -> Floats:
+        return np.atleast_2d(self.layer.colormap.map(label_of(ids).astype(np.int32)))
 
-    def leaves(self, labels: Iterable[int]) -> Bools:
-        return np.isin(self.label_of_leaf, list(labels))
+    def leaves(self, ids: Iterable[int]) -> Bools:
+        return np.isin(self.id_of_leaf, list(ids))
 
-    def labels_in(self, leaves: Bools | Ints) -> list[int]:
-        labels = np.unique(self.label_of_leaf[leaves])
-        return labels[labels != 0].tolist()
+    def ids_in(self, leaves: Bools | Ints) -> list[int]:
+        ids = np.unique(self.id_of_leaf[leaves])
+        return ids[ids != 0].tolist()
 
-    def select(self, labels: Iterable[int]) -> None:
-        leaves = np.flatnonzero(self.leaves(labels) & (self.label_of_leaf != 0))
-        self._heads = leaves[np.unique(self.label_of_leaf[leaves], return_index=True)[1]]
+    def select(self, ids: Iterable[int]) -> None:
+        leaves = np.flatnonzero(self.leaves(ids) & (self.id_of_leaf != 0))
+        self._heads = leaves[np.unique(self.id_of_leaf[leaves], return_index=True)[1]]
         self._hovered = None
         self._light()
         self._describe_selection()
@@ -86,8 +88,8 @@ class Session(QObject):
         if len(self._heads):
             self.select([])
 
-    def hover_label(self, label: int) -> None:
-        self.hover(self.label_of_leaf == label if label else None)
+    def hover_region(self, region: int) -> None:
+        self.hover(self.id_of_leaf == region if region else None)
 
     def hover(self, leaves: Bools | None, cut: int = 0) -> None:
         """Light some leaves and describe them. `cut` is the one that divides them, for a branch."""
@@ -125,9 +127,9 @@ class Session(QObject):
             return False
         return True
 
-    def go_to(self, label: int) -> None:
+    def go_to(self, region: int) -> None:
         """Move to a slice through a region, and pan to it."""
-        leaves = self.label_of_leaf == label
+        leaves = self.id_of_leaf == region
         table = self.result.leaves.pieces().table
         own = np.flatnonzero(leaves[self.result.leaves.pieces().leaf])
         if len(own):
@@ -206,23 +208,23 @@ class Session(QObject):
             self.said.emit(self._describe(self.leaves(selection)))
 
     def _describe(self, leaves: Bools, cut: int = 0) -> str:
-        labels, state = self.label_of_leaf[leaves], self.edits.state
-        if len(labels) == 0:
+        ids, state = self.id_of_leaf[leaves], self.edits.state
+        if len(ids) == 0:
             return "Background."
-        if labels.min() != labels.max():
-            name = "Branch" if cut else f"{len(self.labels_in(leaves)):,} regions"
-        elif labels[0] == 0:
+        if ids.min() != ids.max():
+            name = "Branch" if cut else f"{len(self.ids_in(leaves)):,} regions"
+        elif ids[0] == 0:
             name = "In the background"
-        elif np.count_nonzero(self.label_of_leaf == labels[0]) > len(labels):
-            name = f"Part of region {labels[0]}"
+        elif np.count_nonzero(self.id_of_leaf == ids[0]) > len(ids):
+            name = f"Part of region {label_of(ids[0])}"
         else:
-            name, cut = f"Region {labels[0]}", 0
+            name, cut = f"Region {label_of(ids[0])}", 0
             if kind := state.class_name(int(leaves.argmax())):
                 name += f" ({kind})"
         parts = [describe(self.result.leaves.pieces().total(leaves), self.result.scan.geometry)]
         flow, first = self.result.hierarchy.flow, int(leaves.argmax())
         if cut:
             parts.append(f"divides at flow {flow[cut]:.3g}")
-        elif first < len(flow) and flow[first] and labels.min() == labels.max():
+        elif first < len(flow) and flow[first] and ids.min() == ids.max():
             parts.append(f"cut flow {flow[first]:.3g}")
         return f"{name}: {', '.join(parts)}"

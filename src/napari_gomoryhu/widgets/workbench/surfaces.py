@@ -1,7 +1,6 @@
 """Regions as a Surface layer."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
 import numpy as np
@@ -11,27 +10,24 @@ from ...arrays import Bools, Floats, Ints
 from ...measurement.meshes import mesh
 from ...runtime.serve import describe
 from ...segmentation import Segmentation
-from ..jobs.stepper import Steps
+from ..jobs.stepper import Steps, in_thread
 from ..layers import add_beside
 from .session import Session
 
 _BYTES_PER_VOXEL = 16
-_MESHER = ThreadPoolExecutor(1, "gomoryhu surfaces")
 
 
 def add_surface(
-    session: Session, result: Segmentation, labels: Sequence[int], class_map: Labels | None
+    session: Session, result: Segmentation, ids: Sequence[int], class_map: Labels | None
 ) -> Steps:
     """Add one layer with the regions in their own colours, and turn to the 3D view.
 
     `result` is a copy of the session's, which may be edited meanwhile.
     """
-    viewer, host, colours = session.viewer, session.layer, session.colours(np.array(labels))
+    viewer, host, colours = session.viewer, session.layer, session.colours(np.array(ids))
     dropped = Event()
-    meshing = _MESHER.submit(_meshes, result, labels, dropped)
     try:
-        while not meshing.done():
-            yield
+        meshing = yield from in_thread(_meshes, result, ids, dropped)
     finally:
         dropped.set()
     if error := meshing.exception():
@@ -52,11 +48,11 @@ def add_surface(
 
 
 def _meshes(
-    result: Segmentation, labels: Sequence[int], dropped: Event
+    result: Segmentation, ids: Sequence[int], dropped: Event
 ) -> tuple[Floats, Ints, list[int]]:
     """Return the points and faces of all the regions, and how many points each has."""
-    label_of_leaf = result.leaves.lookup()
-    parts = [_mesh(result, label_of_leaf == label) for label in labels if not dropped.is_set()]
+    id_of_leaf = result.leaves.ids()
+    parts = [_mesh(result, id_of_leaf == each) for each in ids if not dropped.is_set()]
     counts = [len(points) for points, _ in parts]
     starts = np.cumsum([0, *counts[:-1]])
     faces = [faces + start for (_, faces), start in zip(parts, starts, strict=True)]

@@ -15,7 +15,7 @@ from qtpy.QtCore import (
 from qtpy.QtGui import QColor
 from qtpy.QtWidgets import QTableView
 
-from ...arrays import Array
+from ...arrays import Array, Ints
 from ..dendrogram.canvas import Colours
 from ..layers.features import table_of
 from .session import Session
@@ -127,16 +127,19 @@ class RegionsView(QTableView):
         else:
             super().keyPressEvent(event)
 
+    def _ids(self, session: Session) -> Ints:
+        return session.result.leaves.ids_in(self.table.columns)
+
     def _hover(self, index: QModelIndex) -> None:
         if self.session:
-            self.session.hover_label(int(self.table.columns["label"][index.row()]))
+            self.session.hover_region(int(self._ids(self.session)[index.row()]))
 
     def _select(self) -> None:
         if self.session is None or self._marking:
             return
         ranges: Any = self.selectionModel().selection()  # type: ignore[union-attr]
-        labels = self.table.columns["label"]
-        chosen = [x for rows in ranges for x in labels[rows.top() : rows.bottom() + 1].tolist()]
+        ids = self._ids(self.session)
+        chosen = [x for rows in ranges for x in ids[rows.top() : rows.bottom() + 1].tolist()]
         self._marking = True
         try:
             if len(chosen) == 1:
@@ -148,7 +151,7 @@ class RegionsView(QTableView):
     def _mark_selection(self) -> None:
         if self.session is None or self._marking or not self.table.columns:
             return
-        rows = np.flatnonzero(np.isin(self.table.columns["label"], self.session.selection))
+        rows = np.flatnonzero(np.isin(self._ids(self.session), self.session.selection))
         marked, flag = QItemSelection(), QItemSelectionModel.SelectionFlag
         for row in rows[:_MAX_MARKED_ROWS].tolist():
             marked.select(self.table.index(row, 0), self.table.index(row, 0))

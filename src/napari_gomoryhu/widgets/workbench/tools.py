@@ -10,6 +10,7 @@ from napari.utils.key_bindings import coerce_keybinding
 from qtpy.QtWidgets import QAbstractSpinBox, QApplication, QComboBox, QLineEdit, QMainWindow
 
 from ...arrays import Ints
+from ...editing.numbering import label_of
 from . import actions
 from .classes import name_class
 from .cutting import Cutter
@@ -110,15 +111,19 @@ class Tools:
         session, pointer = self.session, self._pointer()
         return pointer and point_at(session.layer, session.viewer.dims, pointer)
 
-    def _label(self) -> int:
+    def _region(self) -> int:
+        """Return the id of the region under the mouse, or 0."""
         session, pointer = self.session, self._pointer()
-        return label_at(session.layer, session.viewer.dims, pointer) if pointer else 0
+        label = label_at(session.layer, session.viewer.dims, pointer) if pointer else 0
+        if label and session.edits.state.numbering.repeats and (point := self._point()):
+            return int(session.id_of_leaf[session.edits.leaves_at(point)[0]])
+        return label
 
     def _targets(self) -> list[int]:
         """Keys act on the region under the mouse, or on a selection that it is part of."""
-        label, selection = self._label(), self.session.selection
-        if label:
-            return selection if label in selection else [label]
+        region, selection = self._region(), self.session.selection
+        if region:
+            return selection if region in selection else [region]
         return selection
 
     def _note(self, event: Any) -> None:
@@ -131,7 +136,7 @@ class Tools:
     def _moved(self, viewer: Any, event: Any) -> None:
         self._note(event)
         if not event.is_dragging:
-            self.session.hover_label(self._label() if self._has_mouse else 0)
+            self.session.hover_region(self._region() if self._has_mouse else 0)
 
     def _crossed_edge(self, event: Any) -> None:
         if event.value:
@@ -180,32 +185,32 @@ class Tools:
 
     def _use(self, points: Ints | None, shift: bool) -> None:
         session = self.session
-        labels = []
+        ids = []
         if points is not None:
             session.edits.flush()
-            labels = session.labels_in(session.edits.leaves_at(points))
+            ids = session.ids_in(session.edits.leaves_at(points))
         if self.tool == "Select":
-            session.select(set(labels) ^ set(session.selection if shift else ()))
+            session.select(set(ids) ^ set(session.selection if shift else ()))
             if len(session.selection) == 1:
-                session.layer.selected_label = session.selection[0]  # ready for napari's brush
+                session.layer.selected_label = label_of(session.selection[0])  # for napari's brush
         elif points is not None:
             first = self._first
             self._forget()
-            session.attempt(partial(self._apply, first, points, labels))
+            session.attempt(partial(self._apply, first, points, ids))
 
-    def _apply(self, first: Ints | None, points: Ints, labels: list[int]) -> str:
+    def _apply(self, first: Ints | None, points: Ints, ids: list[int]) -> str:
         session, tool = self.session, self.tool
         click = tuple(points[0].tolist()) if np.all(points == points[0]) else None
         if tool == "Add":
             return actions.add(session, click)
         if tool == "Delete":
-            return actions.delete(session, labels, click)
+            return actions.delete(session, ids, click)
         if tool == "Class":
-            return name_class(session, self._class_name(), labels, click)
-        if not labels and tool != "Min cut":
+            return name_class(session, self._class_name(), ids, click)
+        if not ids and tool != "Min cut":
             raise ValueError("That is the background, not a region.")
         if tool == "Split" and click:
-            return actions.split(session, labels, click)
+            return actions.split(session, ids, click)
         if tool == "Split":
             return self.cutter.part(points[:1], points[-1:])
         if not click:
@@ -216,7 +221,7 @@ class Tools:
             return "Now the second one. Esc cancels."
         if tool == "Min cut":
             return self.cutter.between(tuple(first[0].tolist()), click)
-        both = session.labels_in(session.edits.leaves_at(np.concatenate([first, points])))
+        both = session.ids_in(session.edits.leaves_at(np.concatenate([first, points])))
         if len(both) < 2:
             raise ValueError("A merge needs two different regions.")
         return actions.merge(session, both)
