@@ -109,7 +109,10 @@ def blur_pitch(scale: float, step: Sequence[float]) -> tuple[int, ...]:
 def _plane(values: Floats) -> Floats:
     """Return the least-squares slope of a grid of values, as a plane through 0 at its centre."""
     plane = np.zeros_like(values)
-    for offset in np.ix_(*(np.arange(n) - (n - 1) / 2 for n in values.shape)):
-        if offset.size > 1:
-            plane += offset * np.mean(values * offset) / np.mean(offset**2)
+    for axis, length in enumerate(values.shape):
+        if length > 1:
+            offset = (np.arange(length) - (length - 1) / 2).reshape(
+                -1, *[1] * (values.ndim - axis - 1)
+            )
+            plane += offset * ((values * offset).sum() / values.size / ((length**2 - 1) / 12))
     return plane

@@ -1,4 +1,4 @@
-"""Gaussian smoothing, in loops that run along memory and so vectorize.
+"""Gaussian smoothing.
 
 It replaces `scipy.ndimage.gaussian_filter`, which takes 1.2 to 2.3 times the CPU time in 2D and
 8 to 19 times in 3D.
@@ -6,13 +6,13 @@ It replaces `scipy.ndimage.gaussian_filter`, which takes 1.2 to 2.3 times the CP
 
 from collections.abc import Sequence
 from functools import lru_cache
-from math import prod
 
 import numpy as np
 
 from ..arrays import Array, Bools, Floats, Ints
 from ..runtime.kernels import kernel
 from ..runtime.threads import over_slabs
+from .separable import separable
 
 _TRUNCATE = 3.0
 
@@ -43,77 +43,36 @@ def smooth(
 
 def gaussian(values: Array, sigmas: Sequence[float], radii: Sequence[int]) -> Floats:
     """Blur as float32 by a deviation along each axis, up to its radius. The rim is a mirror."""
-    source = np.ascontiguousarray(values, np.float32)
-    passes = [
-        (axis, *_taps(float(sigma), int(radius), source.shape[axis]))
-        for axis, (sigma, radius) in enumerate(zip(sigmas, radii, strict=True))
-        if radius and source.size
-    ]
-    if not passes:
-        return source.copy()
-    blurred = np.empty_like(source)
-
-    def blur(rows: slice) -> None:
-        """Only the first axis reads beyond a slab, so the other passes stay in the cache."""
-        part, shape = source[rows], blurred[rows].shape
-        for axis, mirrored, weights in passes:
-            out = blurred[rows] if axis == passes[-1][0] else np.empty(shape, np.float32)
-            lines = out.reshape(prod(shape[:axis]), shape[axis], -1)
-            if axis == 0:
-                _blur_across(
-                    source.reshape(1, len(source), -1), mirrored[rows.start :], weights, lines
-                )
-            elif lines.shape[2] > 1:
-                _blur_across(part.reshape(lines.shape), mirrored, weights, lines)
-            else:
-                padded, flat = np.empty(len(mirrored), np.float32), lines.shape[:2]
-                _blur_along(part.reshape(flat), mirrored, weights, padded, lines.reshape(flat))
-            part = out
-
-    over_slabs(blur, source.shape)
-    return blurred
+    axes = zip(sigmas, radii, strict=True)
+    return separable(values, _blur, [_weights(float(sigma), int(radius)) for sigma, radius in axes])
 
 
 @lru_cache(64)
-def _taps(sigma: float, radius: int, length: int) -> tuple[Ints, Floats]:
-    """Return the pixel at each place of a line with mirrored ends, and the weights."""
-    weights = np.exp(-0.5 / sigma**2 * np.arange(-radius, radius + 1) ** 2)
-    cycle = np.arange(-radius, length + radius) % (2 * length)
-    return np.minimum(cycle, 2 * length - 1 - cycle), (weights / weights.sum()).astype(np.float32)
+def _weights(sigma: float, radius: int) -> Floats:
+    """Return the weights from the farthest pixel to the middle one."""
+    weights = np.exp(-0.5 / (sigma**2 or 1) * np.arange(-radius, radius + 1) ** 2)
+    return (weights / weights.sum())[: radius + 1].astype(np.float32)
 
 
 @kernel
-def _blur_across(lines: Floats, mirrored: Ints, weights: Floats, out: Floats) -> None:
-    """Blur the middle axis, adding whole rows of the last one at a time."""
-    radius = len(weights) // 2
-    for outer in range(len(out)):
-        for at in range(out.shape[1]):
-            middle, sums, weight = (
-                lines[outer, mirrored[at + radius]],
-                out[outer, at],
-                weights[radius],
-            )
-            for index in range(len(sums)):
-                sums[index] = middle[index] * weight
-            for tap in range(radius):
-                before, weight = lines[outer, mirrored[at + tap]], weights[tap]
-                after = lines[outer, mirrored[at + 2 * radius - tap]]
-                for index in range(len(sums)):
-                    sums[index] += (before[index] + after[index]) * weight
-
-
-@kernel
-def _blur_along(rows: Floats, mirrored: Ints, weights: Floats, padded: Floats, out: Floats) -> None:
-    """Blur the last axis, from a copy of each row with its mirrored ends."""
-    radius, length = len(weights) // 2, out.shape[1]
+def _blur(lines: Floats, places: Ints, weights: Floats, margin: np.uint64, out: Floats) -> None:
+    """A `Pass`. It adds two distances at a time, which halves the writes."""
+    radius, length = len(weights) - 1, np.uint64(out.shape[2]) - margin - margin
     for line in range(len(out)):
-        row, middle, sums, weight = rows[line], padded[radius:], out[line], weights[radius]
-        for index in range(length):
-            middle[index], sums[index] = row[index], row[index] * weight
-        for index in range(radius):
-            padded[index] = row[mirrored[index]]
-            middle[length + index] = row[mirrored[radius + length + index]]
-        for tap in range(radius):
-            before, after, weight = padded[tap:], padded[2 * radius - tap :], weights[tap]
-            for index in range(length):
-                sums[index] += (before[index] + after[index]) * weight
+        for at in range(out.shape[1]):
+            middle, weight = places[at + radius], weights[radius]
+            for x in range(length):
+                out[line, at, margin + x] = lines[line, middle + x] * weight
+            for tap in range(0, radius, 2):
+                first, last = at + tap, at + 2 * radius - tap
+                a, b, c, d = places[first], places[last], places[first + 1], places[last - 1]
+                farther = weights[tap]
+                nearer = weights[tap + 1] if tap + 1 < radius else np.float32(0)
+                for x in range(length):
+                    total = (
+                        out[line, at, margin + x]
+                        + (lines[line, a + x] + lines[line, b + x]) * farther
+                    )
+                    out[line, at, margin + x] = (
+                        total + (lines[line, c + x] + lines[line, d + x]) * nearer
+                    )

@@ -1,9 +1,10 @@
 """Morphology of bounded reach, so that a tile with a halo sees what the whole image would.
 
-The loops run along memory, and so are several times as fast as those of `scipy.ndimage`.
+It is several times as fast as `scipy.ndimage`.
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from math import prod
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from ..arrays import Bools, Floats, Ints
 from ..runtime.kernels import kernel
 from ..runtime.threads import over_slabs
+from .separable import separable
 
 
 def radii(distance: float, step: Sequence[float]) -> tuple[int, ...]:
@@ -23,22 +25,23 @@ def without_spikes(values: Floats) -> Floats:
 
     This removes hot and dead pixels, and unlike a median it leaves corners and thin gaps alone.
     """
-    rows = _rows(values)
-    number = np.arange(len(rows)).reshape(values.shape[:-1])
-    beside = [
-        number.take(_mirrored(np.arange(length) + way, length), axis).ravel()
-        for axis, length in enumerate(values.shape[:-1])
-        for way in (-1, 1)
-        if length > 1
-    ] or [number.ravel()]
-    around, out = np.stack((4 * beside)[:4], axis=1), np.empty_like(rows)
-    over_slabs(lambda part: _clip_rows(rows, part.start, around[part], out), rows.shape)
+    rows = np.ascontiguousarray(values, np.float32).reshape(-1, values.shape[-1])
+    around, out = _rows_around(values.shape[:-1]), np.empty_like(rows)
+
+    def clip(part: slice) -> None:
+        # An end pixel has one neighbour along its row, which stands in for the other.
+        own, inward = rows[part], min(rows.shape[1] - 1, 1)
+        own = np.column_stack([own[:, inward], own, own[:, -1 - inward]])
+        _clip_rows(own, rows, around[part], out[part])
+
+    over_slabs(clip, rows.shape)
     return out.reshape(values.shape)
 
 
 def erode(values: Floats, distance: float, step: Sequence[float]) -> Floats:
     """Return the least value in the box that reaches `distance` from each pixel, as float32."""
-    return _eroded(values, [np.zeros(radius) for radius in radii(distance, step)], -np.inf)
+    reaches = map(min, radii(distance, step), values.shape)
+    return separable(values, _erode, [np.zeros(radius + 1, np.float32) for radius in reaches])
 
 
 def dilate(values: Floats, distance: float, step: Sequence[float]) -> Floats:
@@ -55,103 +58,79 @@ def opening(values: Floats, distance: float, step: Sequence[float]) -> Floats:
 def depth(mask: Bools, limit: float, step: Sequence[float]) -> Floats:
     """Return the distance to the nearest pixel off the mask, up to `limit`. Reach: `limit`."""
     # Squared distances are an erosion by a parabola along each axis.
-    parabolas = [np.square(np.arange(1, int(limit / size) + 1) * size) for size in step]
-    squares = _eroded(mask * np.float32(limit**2), parabolas, 0.0)
+    reaches = (min(int(limit / size), n) for size, n in zip(step, mask.shape, strict=True))
+    parabolas = [
+        np.square(np.arange(radius + 1) * size).astype(np.float32)
+        for radius, size in zip(reaches, step, strict=True)
+    ]
+    squares = separable(mask * np.float32(limit**2), _erode, parabolas)
     return np.sqrt(squares, out=squares)
 
 
-def _rows(values: Floats) -> Floats:
-    return np.require(values, np.float32, ["C", "W"]).reshape(-1, values.shape[-1])
-
-
-def _mirrored(index: Ints, length: int) -> Ints:
-    return length - 1 - np.abs(length - 1 - np.abs(index))
-
-
-def _eroded(values: Floats, costs: Sequence[Floats], lowest: float) -> Floats:
-    """Take the least of each pixel and of those 1, 2, ... away plus their `costs`, by axis."""
-    rows = _rows(values)
-    for axis, cost in enumerate(costs):
-        if len(cost := cost[: values.shape[axis] - 1]):
-            apart = prod(values.shape[axis + 1 :]) // values.shape[-1]
-            rows = _along(rows, apart, values.shape[axis], cost.astype(np.float32), lowest)
-    return (rows.copy() if np.may_share_memory(rows, values) else rows).reshape(values.shape)
-
-
-def _along(rows: Floats, apart: int, length: int, costs: Floats, lowest: float) -> Floats:
-    out = np.empty_like(rows)
-
-    def work(part: slice) -> None:
-        padded = np.empty(rows.shape[1] + 2 * len(costs), np.float32)
-        _erode_rows(rows, part.start, apart, length, costs, np.float32(lowest), padded, out[part])
-
-    over_slabs(work, rows.shape)
-    return out
+@lru_cache(8)
+def _rows_around(shape: tuple[int, ...]) -> Ints:
+    """List four neighbours of each row of a grid of rows. Where it has fewer, some repeat."""
+    number = np.arange(prod(shape)).reshape(shape)
+    beside = [
+        number.take(length - 1 - abs(length - 1 - abs(np.arange(length) + way)), axis).ravel()
+        for axis, length in enumerate(shape)
+        for way in (-1, 1)
+        if length > 1
+    ] or [number.ravel()]
+    return np.stack((4 * beside)[:4], axis=1)
 
 
 @kernel
-def _erode_rows(
-    rows: Floats,
-    first: int,
-    apart: int,
-    length: int,
-    costs: Floats,
-    lowest: np.float32,
-    padded: Floats,
-    out: Floats,
-) -> None:
-    """Erode along an axis whose neighbours are so many rows `apart`, or along the rows if 0.
+def _erode(lines: Floats, places: Ints, costs: Floats, margin: np.uint64, out: Floats) -> None:
+    """A `Pass` that takes the least of the values plus the `costs` of their distances.
 
-    No value is below `lowest`, so a row is done when all of it is within the next cost of that.
+    With costs, no value may be negative. So a row is done once all of it is within the next cost.
     """
-    radius = len(costs)
+    radius, length = len(costs) - 1, np.uint64(out.shape[2]) - margin - margin
     for line in range(len(out)):
-        row, least, middle = rows[first + line], out[line], padded[radius:]
-        for x in range(len(row)):
-            least[x] = middle[x] = row[x]
-        for x in range(radius):
-            padded[x], middle[len(row) + x] = row[0], row[-1]
-        at = (first + line) // max(apart, 1) % length
-        for offset in range(1, radius + 1):
-            if apart:
-                before = rows[first + line - apart * min(offset, at)]
-                after = rows[first + line + apart * min(offset, length - 1 - at)]
-            else:
-                before, after = padded[radius - offset :], padded[radius + offset :]
-            cost, lowered = costs[offset - 1], False
-            for x in range(len(least)):
-                nearer = (before[x] if before[x] < after[x] else after[x]) + cost
-                lowered |= least[x] > lowest + cost
-                least[x] = nearer if nearer < least[x] else least[x]
-            if not lowered:
-                break
+        for at in range(out.shape[1]):
+            middle = at + radius
+            own = places[middle]
+            for x in range(length):
+                out[line, at, margin + x] = lines[line, own + x]
+            for near in range(1, radius + 1, 2):
+                far = near + (near < radius)
+                a, b = places[middle - near], places[middle + near]
+                c, d = places[middle - far], places[middle + far]
+                lower, higher, unsettled = costs[near], costs[far], costs[far] == 0
+                for x in range(length):
+                    nearer = _least(lines[line, a + x], lines[line, b + x]) + lower
+                    farther = _least(lines[line, c + x], lines[line, d + x]) + higher
+                    out[line, at, margin + x] = least = _least(
+                        _least(nearer, farther), out[line, at, margin + x]
+                    )
+                    unsettled |= least > higher
+                if not unsettled:
+                    break
 
 
 @kernel
-def _clip_rows(rows: Floats, first: int, around: Ints, out: Floats) -> None:
-    """Clip rows from `first` on by the four rows `around` each, and by left and right."""
-    width = rows.shape[1]
-    for line in range(len(around)):
-        row = rows[first + line]
-        # Both end pixels have one neighbour along the row, which stands in for the other.
-        for start, stop in ((0, 1), (1, width - 1), (width - 1, width)):
-            left = row[min(abs(start - 1), width - 1) :]
-            right = row[start + 1 :] if stop < width else left
-            a, b = rows[around[line, 0], start:], rows[around[line, 1], start:]
-            c, d = rows[around[line, 2], start:], rows[around[line, 3], start:]
-            own, clipped = row[start:], out[first + line, start:]
-            for x in range(stop - start):
-                low, high = _widened(left[x], right[x], np.float32(np.inf), np.float32(-np.inf))
-                low, high = _widened(a[x], b[x], low, high)
-                low, high = _widened(c[x], d[x], low, high)
-                value = low if own[x] < low else high if own[x] > high else own[x]
-                clipped[x] = value if low <= high else own[x]
+def _clip_rows(own: Floats, rows: Floats, around: Ints, out: Floats) -> None:
+    """Clip padded rows by left and right, and by the four `rows` that are `around` each."""
+    for line in range(len(out)):
+        a, b, c, d = around[line, 0], around[line, 1], around[line, 2], around[line, 3]
+        for x in range(out.shape[1]):
+            low, high = np.float32(np.inf), np.float32(-np.inf)
+            for other in (
+                own[line, x],
+                own[line, x + 2],
+                rows[a, x],
+                rows[b, x],
+                rows[c, x],
+                rows[d, x],
+            ):
+                low, high = _least(other, low), other if other > high else high
+            value = own[line, x + 1]
+            clipped = low if value < low else _least(high, value)
+            out[line, x] = clipped if low <= high else value
 
 
 @kernel
-def _widened(
-    one: np.float32, other: np.float32, low: np.float32, high: np.float32
-) -> tuple[np.float32, np.float32]:
-    """Widen a range to hold two values. Comparisons with NaN are false, so it is left out."""
-    low, high = one if one < low else low, one if one > high else high
-    return other if other < low else low, other if other > high else high
+def _least(new: np.float32, old: np.float32) -> np.float32:
+    """Unlike `min`, this is one instruction. A `new` value of NaN is ignored."""
+    return new if new < old else old

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, reduce
 
 import numpy as np
 
-from ..arrays import Array, Bools, Floats
+from ..arrays import Bools, Floats
 from ..scan import Frame
 from .gaussian import smooth
 from .grey import Dye, Grey
@@ -55,19 +56,14 @@ class Sections:
         return spread(np.concatenate([np.empty(0, np.float32), *values]))
 
     def noise(self, above: float = -np.inf) -> float:
-        """Return the deviation of white noise where the planes are `above` a value, or else 0.
+        """Return the deviation of white noise where the planes are `above` a value, or else 0."""
+        sizes, levels = self._twists
+        sizes = sizes[levels > 4 * above]
+        return (np.pi / 2) ** 0.5 * float(sizes.sum(dtype=float)) / max(len(sizes), 1)
 
-        It comes from mixed second differences, in some of the rows of a large plane.
-        """
-        total, count = 0.0, 0
-        for plane, inside in zip(self.planes, self.inside, strict=True):
-            rows = slice(None, None, plane.size // 2**16 | 1)
-            a, b, c, d = (corner[..., rows, :] for corner in _corners(plane, 1))
-            used = np.logical_and.reduce([corner[..., rows, :] for corner in _corners(inside, 1)])
-            used &= a + b + c + d > 4 * above
-            total += float(np.abs(a - b - c + d)[used].sum(dtype=float)) / 2
-            count += int(np.count_nonzero(used))
-        return (np.pi / 2) ** 0.5 * total / max(count, 1)
+    @cached_property
+    def _twists(self) -> tuple[Floats, Floats]:
+        return _twists(self.planes, self.inside, 1, budget=2**16)
 
 
 def spread(values: Floats) -> Floats:
@@ -87,12 +83,7 @@ def dark_roughness(
     images: Sequence[Floats], inside: Sequence[Bools], lag: int, share: float
 ) -> float:
     """Return the standard deviation of what varies over `lag` pixels in the darkest `share`."""
-    sizes, levels = [np.empty(0, np.float32)], [np.empty(0, np.float32)]
-    for image, known in zip(images, inside, strict=True):
-        whole = np.logical_and.reduce(_corners(known, lag))
-        sizes.append(np.abs(_twist(image, lag))[whole])
-        levels.append(np.add.reduce(_corners(image, lag))[whole])
-    size, level = np.concatenate(sizes), np.concatenate(levels)
+    size, level = _twists(images, inside, lag)
     return deviation(size[level <= np.quantile(level, share)]) if len(size) else 0.0
 
 
@@ -119,16 +110,25 @@ def noise_after_smoothing(noise: float, scale: float, step: Sequence[float]) -> 
     return float(noise / np.sqrt(averaged))
 
 
-def _corners(values: Array, lag: int) -> list[Array]:
-    """Return the four corners of every square of side `lag` across the last two axes."""
+def _twists(
+    images: Sequence[Floats], inside: Sequence[Bools], lag: int, budget: int = 2**62
+) -> tuple[Floats, Floats]:
+    """Return the absolute mixed difference, and the sum, of the corners of squares of side `lag`.
+
+    Mixed differences cancel slopes and keep the deviation of the noise. An image of more than
+    `budget` pixels gives only some of its rows.
+    """
+    sizes: list[Floats] = [np.empty(0, np.float32)]
+    levels = sizes.copy()
     ends = slice(lag, None), slice(None, -lag)
-    return [values[..., rows, columns] for rows in ends for columns in ends]
-
-
-def _twist(values: Floats, lag: int) -> Floats:
-    """Return mixed differences, which cancel slopes and keep the deviation of the noise."""
-    a, b, c, d = _corners(values, lag)
-    return (a - b - c + d) / 2
+    for image, known in zip(images, inside, strict=True):
+        every = image.size // budget | 1
+        corners = [(..., slice(y.start, y.stop, every), x) for y in ends for x in ends]
+        a, b, c, d = (image[corner] for corner in corners)
+        whole = reduce(np.logical_and, (known[corner] for corner in corners))
+        sizes.append(np.abs(a - b - c + d)[whole] / 2)
+        levels.append((a + b + c + d)[whole])
+    return np.concatenate(sizes), np.concatenate(levels)
 
 
 def _padded(grey: Floats, inside: Bools) -> Floats:

@@ -61,8 +61,9 @@ def busiest(
     """
     windows, energies = [], []
     for index, (sample, shape) in enumerate(zip(samples, shapes, strict=True)):
-        change = np.nan_to_num(np.abs(sample[1:, 1:] - sample[:-1, :-1]))
-        change = np.square(np.minimum(change, _STRONGEST * change.sum() / max(change.size, 1)))
+        change = np.abs(sample[1:, 1:] - sample[:-1, :-1])
+        change[~np.isfinite(change)] = 0
+        change = np.square(change.clip(0, _STRONGEST * change.sum() / max(change.size, 1)))
         # A huge plane offers windows only as densely as its sample can tell them apart.
         starts = [
             np.linspace(0, max(n - side, 0), min(-(-n // side), m // 8 + 1)).astype(int).tolist()
@@ -109,7 +110,9 @@ class Levels:
         dtype = np.float32 if exact else np.float64
         for channel, out in enumerate(scaled):
             low, span = dtype(self.low[channel]), dtype(self.span[channel])
-            shifted = np.subtract(block.pixels[..., channel], low, out=out if exact else None)
+            shifted = out if exact else np.empty(block.shape)
+            shifted[...] = block.pixels[..., channel]
+            shifted -= low
             np.divide(shifted, span, out=out, casting="same_kind")
         if not (inside := block.inside()).all():
             np.copyto(scaled, 0, where=~inside)

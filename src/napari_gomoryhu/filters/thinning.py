@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
+from math import inf, prod
 from typing import Any
 
 import numpy as np
@@ -43,7 +44,7 @@ def overview(frame: Frame, budget: int = 2**20) -> tuple[Frame, tuple[int, ...]]
     def read(values: Any) -> Array:
         if id(values) not in kept:
             kept[id(values)] = values, np.asarray(values[densest])
-        return kept[id(values)][1][further]
+        return np.ascontiguousarray(kept[id(values)][1][further])
 
     maps = {name: read(values) for name, values in frame.maps.items()}
     return replace(frame, pixels=read(frame.pixels), maps=maps), stride
@@ -52,8 +53,10 @@ def overview(frame: Frame, budget: int = 2**20) -> tuple[Frame, tuple[int, ...]]
 def _strides(frame: Frame, least: Sequence[int], budget: int) -> tuple[int, ...]:
     """Return odd multiples of the `least` strides that leave at most `budget` pixels."""
     stride = list(least)
-    while np.prod(sizes := -(-np.array(frame.shape) // stride)) > budget:
-        axis = int(np.where(sizes > 8, np.multiply(stride, frame.step), np.inf).argmin())
+    while prod(sizes := [-(-n // by) for n, by in zip(frame.shape, stride, strict=True)]) > budget:
+        axis = min(
+            range(len(sizes)), key=lambda a: stride[a] * frame.step[a] if sizes[a] > 8 else inf
+        )
         # An even stride would see one colour of a Bayer mosaic, or one sweep of a two-way scan.
         stride[axis] += 2 * least[axis]
     return tuple(stride)

@@ -15,7 +15,7 @@ import scipy
 from ..arrays import Array, Bools, Floats, Ints, far, near
 from ..runtime.kernels import kernel
 from ..runtime.threads import fill_slabs, over_slabs
-from .union_find import components, number_sets, renumber
+from .union_find import components, renumber
 
 
 def strides(shape: Sequence[int]) -> Ints:
@@ -25,7 +25,7 @@ def strides(shape: Sequence[int]) -> Ints:
 
 def face_areas(step: Sequence[float]) -> Floats:
     """Return the area of a face across each axis, rounded so that sums of them are exact."""
-    return (np.prod(step) / np.array(step)).astype(np.float32).astype(np.float64)
+    return (prod(step) / np.array(step)).astype(np.float32).astype(np.float64)
 
 
 def on_faces(combine: Callable[[Array, Array], Array], values: Array) -> Floats:
@@ -106,29 +106,12 @@ def condense(capacities: Floats, inside: Bools, threshold: float) -> tuple[Ints,
 
     Returns each pixel's vertex, numbered by first pixel and -1 outside, and the vertex count.
     """
-    patch, outside = np.empty(inside.size, np.int32), ~inside.ravel()
-    axes = flat_faces(capacities >= np.float64(threshold))
-
-    def hang(span: slice) -> None:
-        """Hang each pixel on one earlier neighbour. Few arcs are left between such patches."""
-        gap = np.zeros(span.stop - span.start, np.int32)
-        for strong, stride in axes:
-            earlier, pixels = _before(span, stride)
-            np.maximum(gap[pixels], strong[earlier] * np.int32(stride), out=gap[pixels])
-        np.subtract(np.arange(span.start, span.stop, dtype=np.int32), gap, out=patch[span])
-        np.copyto(patch[span], -1, where=outside[span])
-
-    def links(span: slice) -> Ints:
-        pairs = []
-        for strong, stride in axes:
-            here, there = patch[:-stride][span], patch[stride:][span]
-            at = np.flatnonzero(strong[:-stride][span] & (here != there))
-            pairs.append(np.stack([here.take(at), there.take(at)], axis=1))
-        return np.concatenate(pairs)
-
-    over_slabs(hang, patch.shape)
-    patches = number_sets(patch)
-    vertex, count = components(patches, np.concatenate(over_slabs(links, patch.shape)))
+    patch, faces = np.empty(inside.size, np.int32), capacities.reshape(len(capacities), -1)
+    links = np.empty((inside.size * (inside.ndim - 1) + 1, 2), np.int32)  # few are ever touched
+    # With a tuple of strides, the loop over the axes is unrolled and 2 to 4 times as fast.
+    grid = faces, tuple(strides(inside.shape).tolist()), inside.ravel()
+    patches, linked = _find_patches(*grid, float(threshold), patch, links)
+    vertex, count = components(patches, links[:linked])
     renumber(patch, np.append(vertex, np.int32(-1)), out=patch)
     return patch.reshape(inside.shape), count
 
@@ -158,6 +141,36 @@ def _before(span: slice, stride: int) -> tuple[slice, slice]:
 def _close_far_sides(faces: Floats) -> None:
     for axis, face in enumerate(faces):
         face.swapaxes(0, axis)[-1] = 0
+
+
+@kernel
+def _find_patches(
+    faces: Floats,
+    strides: tuple[int, ...],
+    inside: Bools,
+    threshold: float,
+    patch: Ints,
+    links: Ints,
+) -> tuple[int, int]:
+    """Put each pixel in the patch of an earlier neighbour, and link the patches of any others.
+
+    Returns how many patches and links there are. An arc's strength decides no branch, which would
+    often be guessed wrong. A stride before the start wraps round to a far side, which has no arcs.
+    """
+    patches = linked = 0
+    for pixel in range(len(inside)):
+        own = -1
+        if inside[pixel]:
+            own = patches
+            for axis in range(len(strides)):
+                earlier = pixel - strides[axis]
+                change = (patch[earlier] - own) & -int(faces[axis, earlier] >= threshold)
+                links[np.uint64(linked), 0], links[np.uint64(linked), 1] = own, own + change
+                linked += (own != patches) & (change != 0)
+                own += change
+            patches += own == patches
+        patch[pixel] = own
+    return patches, linked
 
 
 @kernel

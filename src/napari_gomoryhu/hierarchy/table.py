@@ -7,6 +7,7 @@ from math import prod
 import numpy as np
 
 from ..arrays import Array, Floats, Ints
+from ..filters.moments import second_moments
 from ..runtime.kernels import kernel
 from ..runtime.threads import slabs
 
@@ -36,28 +37,39 @@ class RegionTable:
 
     @classmethod
     def of(
-        cls, region: Ints, count: int, pixels: Array, features: Array | None = None
+        cls,
+        region: Ints,
+        count: int,
+        pixels: Array,
+        features: Array | None = None,
+        moments_at: Sequence[int] | None = None,
     ) -> "RegionTable":
         """Measure regions `0..count - 1` of an image; negative entries belong to none.
 
         `pixels` and `features` have one more axis than `region`, for their channels. scikit-image's
         `regionprops_table` takes 500 times as long on a photograph's basins.
+
+        Given the image's origin as `moments_at`, the features are followed by `second_moments`.
         """
         images = [pixels] if features is None else [pixels, features]
         planes = sum(image.shape[-1] for image in images)
         size, sums = np.zeros(count, np.int64), np.zeros((count, region.ndim + planes))
         low = np.full((count, region.ndim), _FAR, np.int32)
         high, shape = np.zeros_like(low), np.array(region.shape, np.int64)
-        for rows in slabs((*region.shape, planes)):
+        moments = np.zeros((count, 0 if moments_at is None else region.ndim**2))
+        for rows in slabs(region.shape):
             slab = np.ascontiguousarray(region[rows], np.int32)
-            # One compiled type serves all, and a slab's copy stays in the cache.
-            values = np.empty((planes, *slab.shape))
+            # One compiled type serves nearly all images, and a slab's copy stays in the cache.
+            values = np.empty((planes, *slab.shape), np.result_type(np.float32, *images))
             np.concatenate([np.moveaxis(image[rows], -1, 0) for image in images], out=values)
-            runs = slab.ravel(), _run_ends(slab), values.reshape(planes, -1)
-            _add_runs(*runs, rows.start * prod(region.shape[1:]), shape, size, sums, low, high)
-        columns = np.split(sums, [region.ndim, region.ndim + pixels.shape[-1]], axis=1)
-        position, intensity, own = map(np.ascontiguousarray, columns)
-        return cls(size, position, intensity, own, low, high)
+            label, start, length = runs = _runs(slab)
+            first = rows.start * prod(region.shape[1:])
+            _add_runs(*runs, values.reshape(planes, -1), first, shape, size, sums, low, high)
+            if moments_at is not None:
+                places = np.transpose(np.unravel_index(first + start, region.shape)) + moments_at
+                _add_rows(label, second_moments(places, length), moments)
+        position, intensity, own = np.split(sums, [region.ndim, region.ndim + pixels.shape[-1]], 1)
+        return cls(size, position.copy(), intensity.copy(), np.hstack([own, moments]), low, high)
 
     @classmethod
     def concatenate(cls, tables: Sequence["RegionTable"]) -> "RegionTable":
@@ -84,12 +96,13 @@ class RegionTable:
         return sums / np.maximum(self.size, 1)[:, None]
 
 
-def _run_ends(region: Ints) -> Ints:
-    """Return the last pixel of each run of one label along the last axis."""
-    flat, ends = region.ravel(), np.empty(region.shape, bool)
-    np.not_equal(flat[:-1], flat[1:], out=ends.ravel()[:-1])
-    ends[..., -1] = True
-    return np.flatnonzero(ends)
+def _runs(region: Ints) -> tuple[Ints, Ints, Ints]:
+    """Return the region, first pixel and length of each run along the last axis."""
+    flat, begins = region.ravel(), np.ones(region.size + 1, bool)
+    np.not_equal(flat[:-1], flat[1:], out=begins[1:-1])
+    begins[:: region.shape[-1]] = True
+    ends = np.flatnonzero(begins)
+    return flat.take(ends[:-1]), ends[:-1], ends[1:] - ends[:-1]
 
 
 def _sum_rows(group: Ints, count: int, values: Floats) -> Floats:
@@ -108,8 +121,9 @@ def _add_rows(group: Ints, rows: Floats, sums: Floats) -> None:
 
 @kernel
 def _add_runs(
-    region: Ints,
-    ends: Ints,
+    label: Ints,
+    start: Ints,
+    length: Ints,
     values: Floats,
     first: int,
     shape: Ints,
@@ -119,24 +133,21 @@ def _add_runs(
     high: Ints,
 ) -> None:
     """Add up a slab that begins at pixel `first`. The sums are of coordinates, then of `values`."""
-    start = 0
-    for index in range(len(ends)):
-        row, stop = region[start], ends[index] + 1
+    for run in range(len(label)):
+        row, rest, extent = label[run], first + start[run], length[run]
         if row >= 0:
-            size[row] += stop - start
-            rest, extent = first + start, stop - start
+            size[row] += extent
             for axis in range(len(shape) - 1, -1, -1):
                 rest, at = divmod(rest, shape[axis])
-                sums[row, axis] += (stop - start) * (at + (extent - 1) / 2)
+                sums[row, axis] += length[run] * (at + (extent - 1) / 2)
                 low[row, axis] = min(np.int64(low[row, axis]), at)
                 high[row, axis] = max(np.int64(high[row, axis]), at + extent)
                 extent = 1
             for plane in range(len(values)):
                 total = 0.0
-                for pixel in range(start, stop):
+                for pixel in range(start[run], start[run] + length[run]):
                     total += values[plane, np.uint64(pixel)]
                 sums[row, len(shape) + plane] += total
-        start = stop
 
 
 @kernel

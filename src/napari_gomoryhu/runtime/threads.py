@@ -11,7 +11,6 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from functools import cache
-from itertools import pairwise
 from math import prod
 from operator import call
 from typing import Any, TypeVar
@@ -55,7 +54,7 @@ def slabs(shape: Sequence[int], thinnest: int = 1) -> list[slice]:
     """Divide the first axis evenly. Only the shape decides how, so sums over slabs repeat."""
     # A power of two shares out evenly among the usual numbers of cores.
     count = max(min(2 ** (prod(shape) // (2 * _SLAB_PIXELS)).bit_length(), shape[0] // thinnest), 1)
-    return [slice(*ends) for ends in pairwise(shape[0] * n // count for n in range(count + 1))]
+    return [slice(shape[0] * n // count, shape[0] * (n + 1) // count) for n in range(count)]
 
 
 def over_slabs(function: Callable[[slice], Value], shape: Sequence[int]) -> list[Value]:

@@ -9,7 +9,6 @@ import numpy as np
 from ...arrays import Ints
 from ...cuts.gomory_hu.tree import CutTree
 from ...filters.fill import keeping_strays
-from ...filters.moments import second_moments
 from ...graphs import grid
 from ...graphs.rag import Borders
 from ...graphs.ripples import drain_ripples
@@ -73,14 +72,8 @@ def gather_vertices(recipe: Recipe, block: Frame, fields: Fields) -> Vertices:
     require_memory(needed, f"A graph of {count:,} vertices", FEWER_VERTICES)
     own = tuple(map(slice, block.shape))
     features = None if fields.features is None else fields.features[own]
-
-    def measure() -> RegionTable:
-        table = RegionTable.of(vertex[own], count, block.pixels, features)
-        if not fields.moments:
-            return table
-        moments = second_moments(vertex[own], count, block.origin)
-        return replace(table, features=np.c_[table.features, moments])
-
+    origin = block.origin if fields.moments else None
+    measure = partial(RegionTable.of, vertex[own], count, block.pixels, features, origin)
     touch = partial(Borders.of, vertex, count, fields.capacities, block.step, fields.relief)
     table, borders = together([measure, touch], vertex.size)
     return Vertices(vertex, table, borders)

@@ -73,10 +73,11 @@ class Nuclei:
         features = np.empty((3 + self._by_pixel, *block.shape), np.float32)
 
         def combine(rows: slice) -> None:
-            relief[rows] = 1 - relief[rows] / found.radius + seam[rows]
-            conductance = np.exp(seam[rows] / -self._sigma) * mask[rows]
+            np.add(1 - relief[rows] / found.radius, seam[rows], out=relief[rows])
             features[0, rows], features[2, rows] = margin[rows], mask[rows]
-            np.maximum(conductance, 1e-9, out=features[1, rows])  # an arc of 0 would be no arc
+            conductance = np.exp(seam[rows] / -self._sigma, out=features[1, rows])
+            conductance *= features[2, rows]
+            conductance.clip(1e-9, 1, out=conductance)  # an arc of 0 would be no arc
 
         over_slabs(combine, block.shape)
         relief, conductance = smooth(relief, self._relief_scale, step), features[1]

@@ -102,14 +102,15 @@ class Foreground:
         def compare(rows: slice) -> None:
             above = signal[rows] - threshold[rows]
             if belief is None:
-                mask[rows] = above > 0
+                np.greater(above, 0, out=mask[rows])
             else:
                 mask[rows] = np.clip(above / threshold[rows], -1, 1) + 2 * belief[rows] > 0
                 np.maximum(above, belief[rows] * self.contrast, out=above, where=belief[rows] > 0)
             margin[rows] = above
             # Smoothing fills about half of a seam's depth.
-            darker = 2 * (level[rows] - signal[rows]) / np.maximum(level[rows], self.floor)
-            np.clip(darker, 0, 1, out=seam[rows])
+            darker = 2 * (level[rows] - signal[rows])
+            darker /= level[rows].clip(self.floor, np.inf)  # `np.maximum` is slow with a number
+            darker.clip(0, 1, out=seam[rows])
 
         over_slabs(compare, block.shape)
         mask |= small_holes(mask, self.radius, step)

@@ -4,42 +4,43 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .....arrays import Bools
+from .....arrays import Bools, Ints
 from .....filters.morphology import radii
 from .....graphs.union_find import components
-from .....runtime.threads import fill_slabs
 
 
 def small_holes(mask: Bools, width: float, step: Sequence[float]) -> Bools:
     """Mark the gaps that are enclosed within a slice and at most `width` across. Reach: `width`."""
-    reach = radii(width, step)[0] if mask.ndim == 2 else 0
-    holes = np.empty(mask.shape, bool)
-    return fill_slabs(holes, lambda rows: _holes(mask[rows], width, step), reach=reach)
+    # This works on the runs of gap pixels along the rows, which are far fewer than the pixels.
+    # Each slice gets a frame of gap, whose runs are too long for a hole.
+    tallest, widest = map(min, radii(width, step)[-2:], mask.shape[-2:])
+    columns = mask.shape[-1] + widest + 1
+    framed = np.zeros((*mask.shape[:-2], mask.shape[-2] + 2, columns), bool)
+    own, flat = framed[..., 1:-1, : mask.shape[-1]], framed.ravel()
+    own[...] = mask
+    ends = np.concatenate([[0], 1 + np.flatnonzero(flat[1:] != flat[:-1]), [flat.size]])
+    start, stop = ends.reshape(-1, 2).T.copy()
 
+    # Link each short run to all that it touches in the rows above and below.
+    short = np.flatnonzero(stop - start <= widest)
+    beside = np.array([[-columns], [columns]])
+    first = stop.searchsorted(start[short] + beside, "right").ravel()
+    touched = start.searchsorted(stop[short] + beside).ravel() - first
+    pairs = np.stack([np.tile(short, 2).repeat(touched), _ranges(first, touched)], axis=1)
+    gap, count = components(len(start), pairs)
 
-def _holes(mask: Bools, width: float, step: Sequence[float]) -> Bools:
-    """Work on the runs of gap pixels along the rows, which are far fewer than the pixels."""
-    # Each slice gets a frame of gap, to which all gaps that are not enclosed then belong.
-    rows, columns = mask.shape[-2] + 2, mask.shape[-1] + 3
-    framed = np.zeros((*mask.shape[:-2], rows, columns), bool)
-    framed[..., 1:-1, 1:-2], framed[..., -1] = mask, True
-    flat = framed.ravel()
-    start, stop = np.r_[0, 1 + np.flatnonzero(flat[1:] != flat[:-1])].reshape(-1, 2).T
-    # Two runs touch if the start of one has the other just above or below it.
-    beside = np.r_[start - columns, start + columns]
-    other = start.searchsorted(beside, "right") - 1
-    pairs = np.stack([np.tile(np.arange(len(start)), 2), other], axis=1)
-    gap, count = components(len(start), pairs[(other >= 0) & (beside < stop[other])])
-
+    small = np.bincount(gap[short], minlength=count) == np.bincount(gap)
+    start, length, gap = start[short], (stop - start)[short], gap[short]
     row, column = np.divmod(start, columns)
-    small = np.ones(count, bool)
-    small[gap[column == 0]] = False
-    extents = (row, row + 1), (column, column + stop - start)
-    for (low, high), limit in zip(extents, radii(width, step)[-2:], strict=True):
+    for low, extent, limit in (row, 1, tallest), (column, length, widest):
         least = np.full(count, flat.size)
         np.minimum.at(least, gap, low)
-        small[gap[high - least[gap] > limit]] = False
-    start, length = start[small[gap]], (stop - start)[small[gap]]
+        small[gap[low + extent - least[gap] > limit]] = False
     flat[:] = False
-    flat[np.repeat(start + length - length.cumsum(), length) + np.arange(length.sum())] = True
-    return framed[..., 1:-1, 1:-2]
+    flat[_ranges(start, length * small[gap])] = True
+    return own
+
+
+def _ranges(start: Ints, length: Ints) -> Ints:
+    """Concatenate the ranges of whole numbers that have these starts and lengths."""
+    return (start + length - length.cumsum()).repeat(length) + np.arange(length.sum())

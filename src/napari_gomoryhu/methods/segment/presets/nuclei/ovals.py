@@ -112,11 +112,11 @@ def _regions(planes: Floats, inside: Bools) -> Floats:
     pixels = np.flatnonzero(flooded)
     # The bits of floats that are not negative sort as the floats do.
     order = pixels.take(stable_order((top - grey.take(pixels)).view(np.int32)))
-    owner, root = np.full(grey.size, -1, np.int32), np.empty(len(order), np.int32)
-    sums, best = np.empty((len(order), 10)), np.empty((len(order), 4))
-    images = grey.ravel(), around.ravel()
-    count = _flood(order, grey.shape[2], *images, noise, owner, root, sums, best)
-    return best[:count][best[:count, 0] > 0].T
+    owner, root = np.zeros(grey.size, np.uint32), np.zeros(len(order) + 1, np.uint32)
+    sums, best = np.empty((len(root), 10)), np.empty((len(root), 4))
+    images = np.uint64(grey.shape[2]), grey.ravel(), around.ravel()
+    best = best[1 : 1 + _flood(order.view(np.uint64), *images, noise, owner, root, sums, best)]
+    return best[best[:, 0] > 0].T
 
 
 def _lower_quartile(values: Floats) -> float:
@@ -126,7 +126,7 @@ def _lower_quartile(values: Floats) -> float:
 @kernel
 def _flood(
     order: Ints,
-    width: int,
+    width: np.uint64,
     grey: Floats,
     around: Floats,
     noise: float,
@@ -139,61 +139,66 @@ def _flood(
 
     A row of `sums` holds a region's area, five moments, its sums of `grey`, of the Laplacian and of
     the gradients `around`, and the area at which to judge it next. Returns the number of regions.
+    They count from 1, and a pixel that is still dry has `owner` 0.
     """
-    count, largest = 0, np.pi * (1.25 * DIAMETER) ** 2
+    count, largest, one = 0, np.pi * (1.25 * DIAMETER) ** 2, np.uint64(1)
     for pixel in order:
-        region, level = -1, grey[pixel]
-        for neighbour in (pixel - width, pixel - 1, pixel + 1, pixel + width):
-            other = owner[neighbour]
-            if other < 0 or other == region:
-                continue
-            while root[other] != other:
-                root[other] = root[root[other]]
-                other = root[other]
-            if region < 0:
-                region = other
-            elif region != other:
-                if sums[other, 0] > sums[region, 0]:
-                    region, other = other, region
-                for lobe in (region, other):
-                    if sums[other, 0] >= DIAMETER / 2 and DIAMETER <= sums[lobe, 0] <= largest:
-                        _judge(sums, lobe, level, noise, best)
-                root[other] = region
-                for column in range(9):
-                    sums[region, column] += sums[other, column]
-        if region < 0:
-            region, count = count, count + 1
+        up, left, right, down = pixel - width, pixel - one, pixel + one, pixel + width
+        a, b, c, d = root[owner[up]], root[owner[left]], root[owner[right]], root[owner[down]]
+        # Nearly all pixels touch just one region, which is told without a branch for each.
+        region, level = a | b | c | d, grey[pixel]
+        if a * (a ^ region) | b * (b ^ region) | c * (c ^ region) | d * (d ^ region) or (
+            root[region] != region
+        ):
+            region = root[0]
+            for neighbour in (up, left, right, down):
+                other = owner[neighbour]
+                while root[other] != other:
+                    other = root[other]
+                root[owner[neighbour]] = other
+                if not region:
+                    region = other
+                elif other and other != region:
+                    if sums[other, 0] > sums[region, 0]:
+                        region, other = other, region
+                    for lobe in (region, other):
+                        if sums[other, 0] >= DIAMETER / 2 and DIAMETER <= sums[lobe, 0] <= largest:
+                            _judge(sums, np.uint64(lobe), level, noise, best)
+                    root[other] = region
+                    for column in range(9):
+                        sums[region, column] += sums[other, column]
+        if not region:
+            count += 1
+            region = np.uint64(count)
             for column in range(9):
                 sums[region, column] = 0
             root[region], sums[region, 9], best[region, 0] = region, DIAMETER, 0
         owner[pixel] = region
+        y, x = float(pixel // width), float(pixel % width)
         sums[region, 0] += 1
-        if sums[region, 0] <= largest:
-            y, x = divmod(pixel, width)
-            sums[region, 1] += y
-            sums[region, 2] += x
-            sums[region, 3] += y * y
-            sums[region, 4] += x * x
-            sums[region, 5] += y * x
-            # Summed over a region, the Laplacian is the gradient summed along its outline.
-            beside = grey[pixel - width] + grey[pixel + width] + grey[pixel - 1] + grey[pixel + 1]
-            sums[region, 6] += level
-            sums[region, 7] += 4 * level - beside
-            sums[region, 8] += around[pixel]
-            if sums[region, 0] >= sums[region, 9]:
-                sums[region, 9] = 1.2 * sums[region, 0]
-                _judge(sums, region, level, noise, best)
+        sums[region, 1] += y
+        sums[region, 2] += x
+        sums[region, 3] += y * y
+        sums[region, 4] += x * x
+        sums[region, 5] += y * x
+        sums[region, 6] += level
+        # Summed over a region, the Laplacian is the gradient summed along its outline.
+        sums[region, 7] += 4 * level - (grey[up] + grey[down] + grey[left] + grey[right])
+        sums[region, 8] += around[pixel]
+        if (sums[region, 9] <= sums[region, 0]) & (sums[region, 0] <= largest):
+            sums[region, 9] = 1.2 * sums[region, 0]
+            _judge(sums, region, level, noise, best)
     return count
 
 
 @kernel
-def _judge(sums: Floats, region: int, level: float, noise: float, best: Floats) -> None:
+def _judge(sums: Floats, region: np.uint64, level: float, noise: float, best: Floats) -> None:
     area = sums[region, 0]
     y, x = sums[region, 1] / area, sums[region, 2] / area
     # A pixel has a variance of 1/12 of its own.
     yy, xx = sums[region, 3] / area - y * y + 1 / 12, sums[region, 4] / area - x * x + 1 / 12
     spread = np.sqrt(yy * xx - (sums[region, 5] / area - y * x) ** 2)
-    misfit = max(1 - area / (4 * np.pi * spread), 0) + LEAST_MISFIT
+    misfit = max(1 - area / (4 * np.pi * spread), 0.0) + LEAST_MISFIT
     edge = sums[region, 7] / np.sqrt(2 * np.pi * area * (yy + xx) / spread)
     # How far the edge exceeds the gradients around it.
     prominence = edge * area / sums[region, 8] - 1

@@ -89,7 +89,7 @@ class Survey:
         evidence, noise, notes = best.evidence(), best.sections.noise(), []
         empty = not best.shows_objects()
         if best.tells_size() and not empty:
-            diameter = settings.object_size or best.diameter()
+            diameter = settings.object_size or best.diameter
             contrast = best.contrast(diameter)
         else:
             diameter, contrast = settings.object_size or DIAMETER, best.span
@@ -154,16 +154,17 @@ class Trial:
 
     def purity_and_count(self) -> tuple[float, float]:
         """Return the mean chance of the winning size's ovals, and how many sure ones they equal."""
-        weights = _support(self.ovals, self.diameter())
+        weights = _support(self.ovals, self.diameter)
         return float(weights @ self.ovals.chance / (weights.sum() + 1e-300)), float(weights.sum())
 
     def rival(self) -> float | None:
         """Return a very different size that has at least half as many votes, if there is one."""
-        distant = self.votes * (np.abs(np.log2(_SIZES / self.diameter())) > 2)
+        distant = self.votes * (np.abs(np.log2(_SIZES / self.diameter)) > 2)
         return float(_SIZES[distant.argmax()]) if 2 * distant.max() > self.votes.max() else None
 
+    @cached_property
     def diameter(self) -> float:
-        """Return the mean diameter of the ovals that voted for the winning size."""
+        """The mean diameter of the ovals that voted for the winning size."""
         weights = _support(self.ovals, _SIZES[self.votes.argmax()])
         if not weights.any():
             return DIAMETER
@@ -191,7 +192,7 @@ class Trial:
         Many doubtful ovals will do, as in packed tissue, and so will bright things of any shape.
         Neither counts at the smallest sizes, which photons and JPEG blocks reach by chance.
         """
-        diameter = self.diameter()
+        diameter = self.diameter
         return (
             self.evidence() >= CONVINCING
             or (diameter > DIAMETER * 2 / 3 and self.tells_size())
@@ -200,7 +201,7 @@ class Trial:
 
     def tells_size(self) -> bool:
         """Tell whether one oval of the winning size is convincing, or many are half so."""
-        many = float(_quorum(_support(self.ovals, self.diameter()), self.ovals.count))
+        many = float(_quorum(_support(self.ovals, self.diameter), self.ovals.count))
         return self.evidence() * (1 + many) >= CONVINCING
 
     def _beyond_noise(self) -> float:
