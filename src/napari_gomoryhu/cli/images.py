@@ -16,6 +16,7 @@ from ..io.paths import require_writable, stem_of, suffix_of
 from ..io.replay import read_settings
 from ..methods.registry import MAPS, METHODS
 from ..runtime.jit import announcing_compiles
+from ..runtime.threads import at_most
 from ..settings.reading import Reading
 from .flags import chosen_filters, chosen_settings
 from .messages import complain, describe_level, progress_bar, say
@@ -77,10 +78,12 @@ def _run_one(analysis: Analysis, inputs: Inputs, endings: list[str], options: Na
     task, paths = single_task(analysis, inputs, list(names)), list(map(output.with_name, names))
     for path in paths:
         require_writable(path, options.overwrite, [*task.inputs, *filter(None, [options.settings])])
+    tiling = _tiling(options)
     with progress_bar(options.quiet) as bar, announcing_compiles(bar) as progress:
-        result, scan = task.solve(output.parent, _tiling(options), progress)
+        result, scan = task.solve(output.parent, tiling, progress)
         progress("Writing", 1.0)
-        task.write(result, scan, paths, options.overwrite)
+        with at_most(tiling.get("workers")):
+            task.write(result, scan, paths, options.overwrite)
     if not options.quiet:
         nested = METHODS[analysis.method].nested
         level = describe_level(result.region_count(), result.k, result.max_k) if nested else ""

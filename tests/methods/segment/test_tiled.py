@@ -3,6 +3,8 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -19,7 +21,7 @@ import napari_gomoryhu as gh
 from napari_gomoryhu import limits
 from napari_gomoryhu.methods.segment.tiled import solve
 from napari_gomoryhu.methods.segment.tiled.layout import TileGrid
-from napari_gomoryhu.methods.segment.tiled.workers import Workers
+from napari_gomoryhu.methods.segment.tiled.processes import Processes
 
 PRESETS = ["general", "nuclei", "membranes", "mri", "paper"]
 
@@ -182,8 +184,13 @@ def test_all_time_points_share_their_workers(field, tmp_path):
 
 
 WAIT_IN_MID_RUN = """
-import numpy as np, napari_gomoryhu as gh
-wait = lambda stage, done: stage == "Solving tiles" and input("solving\\n")
+import time, numpy as np, napari_gomoryhu as gh, psutil
+def wait(stage, done):
+    if stage == "Solving tiles":
+        while len(psutil.Process().children()) < 2:  # the worker, and loky's tracker
+            time.sleep(0.1)
+        time.sleep(1)
+        input("solving\\n")
 gh.segment(np.eye(20), "paper", tile=10, workers=2, work_dir=".", progress=wait)
 """
 
@@ -219,13 +226,16 @@ def test_temporary_tiles_last_as_long_as_the_labels(field, tmp_path, monkeypatch
 
 
 def dying_once(folder):
-    """A capacity function that ends the process of the third tile to call it."""
+    """A capacity function that ends the first other process to call it, and here waits for that."""
+    caller, died = os.getpid(), folder / "died"
 
     def capacity(a, b):
-        if len(list(Path(folder).iterdir())) >= 4 and not Path(folder, "died").exists():
-            Path(folder, "died").touch()
+        if os.getpid() != caller and not died.exists():
+            died.touch()
             os._exit(9)
-        Path(folder, f"{os.getpid()}-{a.sum()}").touch()
+        for _ in range(1200):
+            if not died.exists():
+                time.sleep(0.1)
         return similar(a, b)
 
     def similar(a, b):
@@ -319,7 +329,52 @@ def test_a_worker_that_keeps_its_memory_is_not_restarted():
         np.ones(5 * 10**7)
         return os.getpid()
 
-    with Workers(2, None) as workers:
-        workers._count = 1
-        first = workers._processes().submit(os.getpid).result()
-        assert [workers._processes().submit(fill_memory).result() for _ in range(2)] == [first] * 2
+    with closing(Processes(2, 2)) as processes:
+        first = processes._call(os.getpid)
+        assert [processes._call(fill_memory) for _ in range(2)] == [first] * 2
+
+
+@pytest.fixture
+def wait_for():
+    def wait(path):  # a local function, since other processes cannot import this module
+        for _ in range(1200):
+            if path.exists():
+                return
+            time.sleep(0.1)
+        raise TimeoutError(path)
+
+    return wait
+
+
+def test_the_caller_and_its_processes_each_do_a_job_once(tmp_path, wait_for):
+    caller = os.getpid()
+
+    def job(number):
+        Path(tmp_path, str(number)).touch(exist_ok=False)
+        if os.getpid() == caller:
+            wait_for(tmp_path / "helped")
+        Path(tmp_path, "helped").touch()
+        time.sleep(0.02)
+        return number, os.getpid()
+
+    with closing(Processes(2, 2)) as processes:
+        ended = sorted(processes.run([partial(job, number) for number in range(30)]))
+    assert [(place, number) for place, (number, _) in ended] == [(n, n) for n in range(30)]
+    (other,) = {pid for _, (_, pid) in ended} - {caller}
+    assert not psutil.pid_exists(other)
+
+
+@pytest.mark.parametrize(
+    ("fail", "error"), [(lambda: os._exit(9), MemoryError), (lambda: 1 / 0, ZeroDivisionError)]
+)
+def test_a_job_that_always_fails_in_a_process_ends_the_run(tmp_path, wait_for, fail, error):
+    caller = os.getpid()
+
+    def job():
+        if os.getpid() == caller:
+            return wait_for(tmp_path / "begun")
+        Path(tmp_path, "begun").touch()
+        return fail()
+
+    with closing(Processes(2, 2)) as processes, pytest.raises(error):
+        list(processes.run([job] * 3))

@@ -33,10 +33,9 @@ class Tally:
         return [self._tiles[number].key for number in range(len(self._tiles))]
 
     def add(self, tile: StoredTile, total: int) -> None:
-        """Note one of `total` tiles. After a worker's death, it may have been noted before."""
-        if tile.number not in self._tiles:
-            self._tiles[tile.number] = tile
-            self._bytes += _COPIES * tile.table_bytes
+        """Note one of `total` tiles."""
+        self._tiles[tile.number] = tile
+        self._bytes += _COPIES * tile.table_bytes
         if self._bytes > self._room:
             self.require_room(total)
 

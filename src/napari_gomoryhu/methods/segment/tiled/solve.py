@@ -1,15 +1,14 @@
-"""The task graph: solve each tile, join neighbours level by level, then order all cuts at once."""
+"""Solve each tile, join neighbours level by level, then order all cuts at once."""
 
-import math
 from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import dask
 import numpy as np
-from dask.delayed import Delayed
+from dask.local import get_sync
 from dask.tokenize import tokenize
 
 from ....arrays import Array
@@ -24,13 +23,10 @@ from .gather import Tally, gather
 from .layout import TileGrid, lazy_window
 from .store import StoredTile, TileStore
 from .tile import solve_tile, with_halo
-from .workers import Workers
+from .workers import Levels, Workers
 
 _FAN_IN = {2: 4, 3: 2}
 _PROBES = 7
-_SURELY_SEVERAL_TILES = 2**25
-
-_Level: TypeAlias = dict[tuple[int, ...], Delayed]
 
 
 class _Block(NamedTuple):
@@ -52,22 +48,21 @@ def solve_in_tiles(
     """Return what solving the frame whole would, with a lazy image of nodes."""
     progress("Estimating settings", 0.0)
     tally = Tally()
-    if math.prod(frame.shape) > _SURELY_SEVERAL_TILES:
-        workers.start(_load)
+    workers.expect(frame.shape)
     recipe = fit(frame)
     layout, store = TileGrid.of(frame, side, recipe.halo), TileStore(work_dir)
     persisted = workers.hold(frame.pixels, *frame.maps.values())
-    if not persisted:
+    if workers.remote and not persisted:
         workers.require_same(_probe(frame))
     tiles = _tiles(recipe, frame, capacity, layout, store, persisted)
-    joins = _joins(tiles, store, recipe.threshold)
 
     def report(done: float, tile: StoredTile | None) -> None:
         if tile:
             tally.add(tile, len(tiles))
         progress("Solving tiles", 0.05 + 0.75 * done)
 
-    whole: _Block = workers.compute(list(tiles.values()), joins, report)
+    joining = partial(_join, store, recipe.threshold)
+    whole: _Block = workers.compute(tiles, joining, _levels(layout), report)
     if len(whole.fragment.ports):
         raise RuntimeError("Neighbouring tiles disagree. Did the image change while it was read?")
 
@@ -78,10 +73,6 @@ def solve_in_tiles(
     )
 
 
-def _load() -> None:
-    """Do nothing: a worker imports this module to find the function."""
-
-
 def _tiles(
     recipe: Recipe,
     frame: Frame,
@@ -89,37 +80,37 @@ def _tiles(
     layout: TileGrid,
     store: TileStore,
     persisted: bool,
-) -> _Level:
-    """Return a task for each tile.
+) -> list[Any]:
+    """Return a job for each tile.
 
     Each tile reads its own pixels, so none travel, unless they are `persisted` on the cluster.
     """
-    level = {}
+    jobs, fingerprint = [], _fingerprint(recipe)
     for number, index in enumerate(layout):
         window = layout.window(index)
         block = lazy_window(frame, with_halo(window, recipe, frame.shape))
-        job = partial(_tile, recipe, capacity, window, frame.shape, number, store)
+        job = partial(_tile, recipe, fingerprint, capacity, window, frame.shape, number, store)
         # Dask computes the arrays in a task's arguments, but not those bound to its function.
-        job, arguments = (job, [block]) if persisted else (partial(job, block), [])
-        level[index] = dask.delayed(job, pure=False)(*arguments)
-    return level
+        jobs.append(dask.delayed(job, pure=False)(block) if persisted else partial(job, block))
+    return jobs
 
 
-def _joins(level: _Level, store: TileStore, threshold: float) -> list[Delayed]:
-    """List the tasks that join neighbours, the last of which covers the frame."""
-    tasks: list[Delayed] = []
-    job = dask.delayed(partial(_join, store, threshold), pure=False)
-    while len(level) > 1 or not tasks:
-        groups: dict[tuple[int, ...], list[Delayed]] = {}
-        for index, task in level.items():
-            groups.setdefault(tuple(at // _FAN_IN[len(index)] for at in index), []).append(task)
-        level = {at: job(*group) for at, group in groups.items()}
-        tasks += level.values()
-    return tasks
+def _levels(layout: TileGrid) -> Levels:
+    """Group neighbours, and then neighbouring groups, until one covers the frame."""
+    levels: list[list[list[int]]] = []
+    indices = list(layout)
+    while len(indices) > 1 or not levels:
+        groups: dict[tuple[int, ...], list[int]] = {}
+        for place, index in enumerate(indices):
+            groups.setdefault(tuple(at // _FAN_IN[len(index)] for at in index), []).append(place)
+        indices = list(groups)
+        levels.append(list(groups.values()))
+    return levels
 
 
 def _tile(
     recipe: Recipe,
+    fingerprint: str,
     capacity: CapacityFunction | None,
     window: tuple[slice, ...],
     shape: tuple[int, ...],
@@ -131,7 +122,7 @@ def _tile(
     block = lazy.block(read=_read)
     # A function is known by its values: its name stays the same when its code is edited.
     own = capacity and own_capacities(capacity, block)
-    key = tokenize(_fingerprint(recipe), block, own, window, shape, number)
+    key = tokenize(fingerprint, block, own, window, shape, number)
     if key not in store:
         store.put(key, *solve_tile(recipe, block, capacity, window, shape, number))
     return StoredTile(number, key, store.table_bytes(key))
@@ -139,7 +130,7 @@ def _tile(
 
 def _read(values: Any) -> Array:
     """Read in C order, since Dask's hash sees an array's bytes but not its strides."""
-    return np.asarray(dask.compute(values, scheduler="sync")[0], order="C")
+    return np.asarray(dask.compute(values, scheduler=get_sync)[0], order="C")
 
 
 def _probe(frame: Frame) -> Callable[[], Array]:
@@ -150,9 +141,9 @@ def _probe(frame: Frame) -> Callable[[], Array]:
     return lambda: np.concatenate([_read(values).ravel() for values in arrays], dtype=float)
 
 
-def _fingerprint(recipe: Recipe) -> tuple[str, dict[str, Any]]:
+def _fingerprint(recipe: Recipe) -> str:
     """Describe a recipe alike in every process. Pickled settings hold a set, whose order varies."""
-    return version("napari-gomoryhu"), vars(recipe) | {"settings": dict(recipe.settings)}
+    return tokenize(version("napari-gomoryhu"), vars(recipe) | {"settings": dict(recipe.settings)})
 
 
 def _join(store: TileStore, threshold: float, *parts: StoredTile | _Block) -> _Block:
