@@ -1,6 +1,6 @@
 """What every layer needs for flat arrays: their types, their neighbours, boxes, and a sort."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -39,6 +39,15 @@ def around(boxes: Sequence[Box]) -> Box:
         slice(min(span.start for span in spans), max(span.stop for span in spans))
         for spans in zip(*boxes, strict=True)
     )
+
+
+def sides_with(mask: Bools, axes: Iterable[int]) -> Ints:
+    """Count the directions, two along each of some axes, in which a pixel looks at the mask."""
+    sides = np.zeros(mask.shape, np.uint8)
+    for axis in axes:
+        sides += np.logical_or.accumulate(mask, axis)
+        sides += np.flip(np.logical_or.accumulate(np.flip(mask, axis), axis), axis)
+    return sides
 
 
 def stable_order(keys: Ints) -> Ints:

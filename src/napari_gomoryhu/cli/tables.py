@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..io.paths import require_suffix, require_writable
-from ..io.tables import as_spelt, write_rows, write_table
+from ..io.tables import as_spelt, for_reading, write_rows, write_table
 from ..settings.cluster import ClusterSettings
 from .flags import chosen_settings
 from .messages import complain, progress_bar, say
@@ -83,13 +83,7 @@ def compare(options: Namespace) -> int:
 
 
 def _print_table(columns: Mapping[str, Any]) -> None:
-    texts = [[name, *map(_figure, values.tolist())] for name, values in columns.items()]
+    texts = [[name, *map(for_reading, values.tolist())] for name, values in columns.items()]
     widths = [max(map(len, column)) for column in texts]
     for name, *cells in zip(*texts, strict=True):
         say("  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]))
-
-
-def _figure(value: Any) -> str:
-    if isinstance(value, str):
-        return value
-    return "-" if np.isnan(value) else f"{value:.0f}" if value >= 1000 else f"{value:.3g}"

@@ -26,10 +26,12 @@ _SUMMARY = (
     r"((.+ |sub)?totals?|sum|mean|average|avg|median|st(an)?d(ard)?\.? ?(dev|err).*)"
     r"( ?[(\u00b1].*)?:?"
 )
-# These may also be names of samples. They count next to a summary, and the first kind at the foot.
+# These words may also name samples. Either kind marks a summary if it stands next to a word of
+# `_SUMMARY`, and the first kind also if it ends the table.
 _AT_THE_FOOT = r"(min|max|minimum|maximum|count|sd|sem|std):?"
 _BESIDE = r"(n|se|cv|var|variance|all|overall|(25|50|75)%):?"
-# A sum or mean under any name is sought in so many last rows, below at least so many values.
+# A row of sums or means is also known by its values, if it is among so many last rows and has at
+# least so many values above it.
 _FOOT_ROWS, _FEWEST_VALUES = 8, 6
 
 

@@ -61,6 +61,17 @@ def write_rows(
         csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC).writerows(map(inert, r) for r in rows)
 
 
+def for_reading(value: Any) -> str:
+    """Round a cell of a table that is shown, not saved."""
+    if isinstance(value, str):
+        return value
+    if math.isnan(value):
+        return "-"
+    if value % 1 == 0 or abs(value) >= 1000:
+        return f"{value:.0f}"
+    return f"{value:.3f}" if 0.1 <= abs(value) < 1 else f"{value:.4g}"
+
+
 def inert(value: Any) -> Any:
     """Return a cell that no spreadsheet runs as a formula."""
     if isinstance(value, str):

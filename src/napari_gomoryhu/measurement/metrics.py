@@ -97,7 +97,7 @@ def compare(labels: Any, truth: Any, *, mask: Any = None) -> dict[str, float]:
     return dict(zip(SCORES, map(float, scores), strict=True))
 
 
-def checked_truth(truth: Any, shape: tuple[int, ...], mask: Any = None) -> Array:
+def checked_truth(truth: Any, shape: tuple[int, ...], mask: Any) -> Array:
     """Return the truth as an array, if labels of this shape can be scored against it."""
     truth = whole_numbers(truth, "truth")
     for name, values in (("truth", truth), ("mask", mask)):

@@ -24,9 +24,9 @@ class Regions:
         self._region = region[self._order]
         self._starts = np.flatnonzero(np.diff(self._region, prepend=-1))
 
-    def _reduced(self, operation: np.ufunc, values: Array, empty: Any = 0) -> Array:
+    def _reduced(self, operation: np.ufunc, values: Array) -> Array:
         """Combine values that are in the order of `_order`, region by region."""
-        out = np.full((self.count, *values.shape[1:]), empty, values.dtype)
+        out = np.zeros((self.count, *values.shape[1:]), values.dtype)
         out[self._region[self._starts]] = operation.reduceat(values, self._starts)
         return out
 

@@ -27,7 +27,7 @@ def numbered_axis(word: str) -> str:
     return letter if letter in "TC" else "Z"
 
 
-def complete_axes(stated: str, usual: str = "ZYX") -> str | None:
+def complete_axes(stated: str, usual: str) -> str | None:
     """Fill in a layer's unnamed axes from the end of `usual`, or return `None` if ambiguous."""
     pairs = zip(stated[::-1], usual[::-1].ljust(len(stated), UNNAMED), strict=False)
     letters = "".join(guess if own == UNNAMED else own for own, guess in pairs)[::-1]

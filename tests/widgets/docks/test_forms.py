@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from napari.components import ViewerModel
 from napari.layers import Image
+from napari.layers._source import layer_source
 
 from napari_gomoryhu.methods.registry import METHODS
 from napari_gomoryhu.settings.segment import Settings
@@ -54,3 +55,12 @@ def test_a_layer_stays_chosen_while_others_come_go_and_swap_names():
     viewer.layers.remove(second)
     viewer.layers.remove(third)
     assert changes == [third, None]
+
+
+def test_of_a_file_s_series_the_one_on_show_is_chosen():
+    viewer = ViewerModel()
+    choice = layer_choice(viewer, Image, "Image", "")
+    with layer_source(path="plate.lif"):
+        *_, shown = (viewer.add_image(np.eye(4), visible=x) for x in (False, False, True))
+        viewer.add_image(np.eye(4), name="a prior that is opened later")
+    assert choice.value is shown

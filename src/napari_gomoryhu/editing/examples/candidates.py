@@ -10,12 +10,14 @@ from ...graphs.union_find import find
 from ...runtime.kernels import kernel
 
 _FAINT, _TAKEN = np.iinfo(np.int32).max, -1
-# Salience varies little over many thresholds, so its peak would jump from scan to scan.
+# Salience varies little over many thresholds, so the very best one would jump from scan to scan.
+# The largest candidate with this share of the best salience is taken instead.
 _NEARLY_BEST = 0.92
 # No structure holds a pixel of lower contrast, or has fewer pixels.
 _FAINTEST, _SMALLEST = 0.3, 5
-# Above a low threshold the cortex is one huge, thin sheet. In both FLAIR scans that we have, its
-# mean contrast is below 2 and its salience half of what is asked here of a structure of its size.
+# A structure needs more contrast and salience the larger it is, because above a low threshold the
+# cortex is one huge, thin sheet. In two FLAIR scans, that sheet had a mean contrast below 2, and
+# half of the salience that these constants ask of its size.
 _CONTRAST_PER_DECADE, _LEAST_SALIENCE, _SALIENCE_POWER = 0.2, 0.22, 0.15
 
 

@@ -14,23 +14,28 @@ from .outlines import filled, redrawn
 from .spots import find_peaks, prominence, spot_at
 from .tissue import Tissue
 
-# For log contrast, log depth, the root of the share of fluid, largeness, and 1. A false structure
-# does harm by its size, so a large one must be surer. Largeness goes from 0 to 1 between `_SIZES`.
+# The weights of a structure's log odds: for its log contrast, its log depth, the square root of the
+# share of fluid beside it, its largeness, and a constant. Largeness goes from 0 to 1 between
+# `_SIZES`. It lowers the odds, because a large false structure does more harm.
 _STRUCTURE_WEIGHTS, _SIZES = np.array([5.0, 3.0, -10.0, -1.2, 3.0]), (50, 500)
-# For log prominence, the root of the share of fluid, and 1.
+# The weights of a spot's log odds: for its log prominence, the square root of the share of fluid
+# beside it, and a constant.
 _SPOT_WEIGHTS = np.array([3.5, -7.5, -1.0])
-# Most peaks are of cortex or noise. If theirs is more than this, a lesion needs more too.
+# Most peaks are cortex or noise. In a scan where their median prominence is above this, all
+# prominences are scaled down to match.
 _USUAL_PROMINENCE = 0.25
-# These odds hold if `_LIGHT_LOAD` of the tissue is lesion, and rise up to a heavy load. The load
-# counts for at most `_MOST_IN_ONE` times what it would be without the largest structure.
+# The load is the share of the tissue that is lesion. The odds above are for a light load, and rise
+# until it is heavy. So that one tumour makes no heavy load, the load is capped at `_MOST_IN_ONE`
+# times that of all structures but the largest.
 _LIGHT_LOAD, _HEAVY_LOAD, _MOST_IN_ONE = 1e-3, 0.025, 10
-# The number of small lesions follows the load more closely than that of large ones.
+# A heavy load raises the log odds of spots this many times as much as those of larger structures.
 _SPOTS_BY_LOAD = 1.6
-# Fluid is of opposite contrast, in standard deviations, and is sought within this distance.
+# A pixel is fluid below this contrast, in standard deviations. Its share beside a structure is
+# averaged over this distance.
 _FLUID, _BESIDE = -2.0, 1.7
 _DEEP, _LEAST_CONTRAST = 0.5, 0.1
-# Nothing is sought for an example that looks like cortex or fluid: one that does not outdo this
-# share of what is shallower than this.
+# An example that looks like cortex or fluid gives no suggestions. Its contrast must exceed this
+# quantile of the pixels that lie within this share of the greatest depth.
 _ABNORMAL, _SHALLOW = 0.95, 0.25
 # Contrast is scaled so that the example has at most this. Otherwise, in very even tissue, every
 # peak of noise would count as a structure.

@@ -4,7 +4,7 @@ import numpy as np
 import scipy
 import skimage
 
-from ...arrays import Bools, Floats, Ints
+from ...arrays import Bools, Floats, Ints, sides_with
 from ...filters.gaussian import smooth
 from ...graphs.grid import strides
 from .candidates import Candidates
@@ -15,16 +15,22 @@ from .tissue import Tissue, box_around, neighbourhood, part_with
 _TYPICAL = 0.4
 # And only if it is this many times as salient as the best threshold.
 _CLEARLY = 1.3
+# Holes are filled only if the structure then has at most this many times its size.
 _MOST_FILLED = 3
 # A structure of this size is redrawn within `_REACH` times its volume over its surface.
 _LARGE, _REACH, _MARGIN = 1000, 3.5, 3
-# A fringe is followed for so many of its widths, where its contrast is the click's within noise.
+# A fringe is a faint band along a structure. It is followed for this many times its width, up to
+# this width, through pixels whose contrast is at most this far below the click's.
 _FRINGE_LENGTH, _WIDEST_FRINGE, _NOISE = 2.5, 10, 0.2
 _FRINGE_REACH = _FRINGE_LENGTH * _WIDEST_FRINGE
-# A core lies within this distance of a rim of this contrast, which is this share of its border.
+# A dark core is sought within this distance of a rim. The rim needs this contrast, and must make up
+# this share of the core's border.
 _CORE_RADIUS, _RIM_CONTRAST, _RIM_SHARE = 40, 2.5, 0.7
-# As a share of the tissue. The brain is no core of its cortex, nor the head of its scalp.
+# A core is at most this share of the tissue. Otherwise the brain would be the core of its cortex,
+# or the head that of its scalp.
 _LARGEST_CORE = 0.15
+# For `piece_at`: strength is smoothed over this distance, and read within this many pixels of the
+# click. A structure has a core if it is this many times stronger elsewhere, or above this size.
 _STRENGTH_SCALE, _NEAR, _STRONGER, _SMALL = 2.0, 1, 1.2, 300
 
 
@@ -124,10 +130,7 @@ def _rim_and_core(tissue: Tissue, own: Bools, pixel: int) -> Ints:
         _, rim = thresholds.most_salient(on_rim, thresholds.is_outline(contrast))
     index = box_around(np.r_[rim, pixel], contrast.shape, 1)
     is_rim, touching = np.isin(index, rim), neighbourhood(tissue.step)
-    sides = np.zeros(index.shape, np.uint8)
-    for axis in np.flatnonzero(np.isfinite(tissue.step)).tolist():
-        sides += np.logical_or.accumulate(is_rim, axis)
-        sides += np.flip(np.logical_or.accumulate(np.flip(is_rim, axis), axis), axis)
+    sides = sides_with(is_rim, np.flatnonzero(np.isfinite(tissue.step)).tolist())
     within = (sides >= len(rays) - open_sides) & ~is_rim & tissue.inside.take(index)
     core = scipy.ndimage.binary_propagation(index == pixel, touching, within)
     border = scipy.ndimage.binary_dilation(core, touching) & ~core & tissue.inside.take(index)

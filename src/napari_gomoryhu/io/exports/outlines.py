@@ -16,16 +16,14 @@ Classes: TypeAlias = Mapping[tuple[int, int], str]
 """The class of regions, by time point and label."""
 
 
-def write_outlines(
-    path: Path, labels: Any, geometry: Geometry, classes: Classes | None = None
-) -> None:
+def write_outlines(path: Path, labels: Any, geometry: Geometry, classes: Classes) -> None:
     """Write a feature for each region in each plane, with its class if `classes` names one.
 
     Coordinates are pixels of the full-resolution image, from its top left corner.
     """
     with path.open("w", encoding="utf-8") as stream:
         stream.write('{"type":"FeatureCollection","features":[')
-        for index, feature in enumerate(_features(labels, geometry, classes or {})):
+        for index, feature in enumerate(_features(labels, geometry, classes)):
             stream.write(("," if index else "") + "\n" + json.dumps(feature, separators=(",", ":")))
         stream.write("\n]}\n")
 

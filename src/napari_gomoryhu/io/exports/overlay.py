@@ -17,7 +17,7 @@ _LEAST_SIDE, _GREATEST_SIDE = 512, 2048
 _GOLDEN_RATIO = 0.618034
 
 
-def overlay(labels: Any, scan: Scan, greatest_side: int = _GREATEST_SIDE) -> Array:
+def overlay(labels: Any, scan: Scan, greatest_side: int) -> Array:
     """Return an RGB picture with square pixels: of a volume, the middle slice at the first time.
 
     A medical volume gets three planes side by side, which meet in the middle of its labels.

@@ -8,7 +8,7 @@ cuts", NeuroImage 49(1), 2010. Arrays lie on the coarse grid, and lengths are in
 import numpy as np
 from scipy import ndimage
 
-from ...arrays import Bools, Floats
+from ...arrays import Bools, Floats, sides_with
 from ...cuts.alpha_expansion import FREE, Potts
 from ...filters.gaussian import gaussian
 from ...graphs.arcs import inner_arcs
@@ -17,19 +17,21 @@ from .coarse_grid import VOXEL_MM, grown, shrunk, squared_distance
 # The bias field and the cut are estimated in turn.
 _ROUNDS = 4
 _BIAS_WIDTH = 20
-# Relative intensities. Tissue is darker than fat, which also outshines white matter by a factor.
+# Fat is whatever is above this relative intensity, and also this many times as bright as white
+# matter.
 _FAT, _FAT_OVER_WHITE = 1.5, 1.25
-# The core is surely tissue: brighter than the first, and darker than the second's share of fat.
+# The core, which is surely brain, lies above this relative intensity and below this share of fat's.
 _CORE = 0.8, 0.9
 # The border of tissue to fluid and bone lies in this range. The first cut errs on the low side:
 # the later ones take their levels from it, and recover from a leak but not from a lost cortex.
 _FLOORS, _FIRST_FLOOR = (0.35, 0.75), 0.5
-# The source lies within the first distance of the middle, and no brain reaches the second.
+# The core lies within the first distance of the brain's middle, and no brain reaches the second.
 _CORE_RADIUS, _GREATEST_RADIUS = 60, 115
 # The cost of a voxel's face on the surface. Scalp is mostly surface, so this ties it to the sink.
 # Twice as much cuts lobes off a shrunken brain, and half lets blurred scalp in.
 _SURFACE = 0.035
-# Radii: thinner sheets are dura, and narrower gaps are sulci.
+# A sheet that holds no ball of the first radius is dura, and a gap that holds none of the second is
+# a sulcus.
 _DURA, _SULCUS = 3, 8
 _STROKE_REACH = 20
 
@@ -60,7 +62,8 @@ def strip(head: Floats, wanted: Bools, unwanted: Bools) -> Bools:
     margin = int(_SULCUS / VOXEL_MM)
     closed = shrunk(grown(np.pad(brain, margin), _SULCUS), _SULCUS)
     brain = closed[(slice(margin, -margin),) * 3]
-    return ndimage.binary_fill_holes(brain | _surrounded(brain))
+    # Large ventricles may open outwards, but have brain on all six sides.
+    return ndimage.binary_fill_holes(sides_with(brain, range(3)) == 6)
 
 
 def _middle_of_brain(head: Floats) -> Bools:
@@ -114,15 +117,6 @@ def _bright_masses(relative: Floats, fat: float, brain: Bools) -> Bools:
         beside.ravel(), minlength=count + 1
     )
     return grown(is_inside[part] & (part > 0), 2 * VOXEL_MM) & (relative > 1)
-
-
-def _surrounded(brain: Bools) -> Bools:
-    """Mark what has brain on all six sides, as large ventricles that open outwards do."""
-    surrounded = np.ones_like(brain)
-    for axis in range(3):
-        surrounded &= np.logical_or.accumulate(brain, axis)
-        surrounded &= np.flip(np.logical_or.accumulate(np.flip(brain, axis), axis), axis)
-    return surrounded
 
 
 def _parts_with(marked: Bools, most: Bools, some: Bools | None = None) -> Bools:

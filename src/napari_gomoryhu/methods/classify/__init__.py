@@ -22,7 +22,8 @@ from .class_model import fit_classes, shows_classes
 from .diffusion import clipped_at_floor, denoise, flatness, likeness, noise_level
 from .result import Classification
 
-# In intensity ranges. Any further from zero, a gain acts as an offset and only costs precision.
+# Zero signal is taken to lie at most this many intensity ranges below the darkest value. Any
+# further away, a gain would act like an offset and only cost precision.
 _FURTHEST_ZERO = 2.0
 
 

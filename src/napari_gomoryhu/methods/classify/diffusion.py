@@ -11,9 +11,11 @@ from ...graphs.weights import arc_distances
 from ...runtime.kernels import kernel
 
 _ROUNDS = 4
-# Diffusion stops at differences of this many noise deviations, times noise over total deviation.
+# Diffusion stops at a difference of this many deviations of the noise, multiplied by the noise's
+# share of the image's whole deviation. So a clean image is hardly smoothed.
 _EDGE = 3.0
-# Once the noise is averaged away, a difference of this many former deviations is a likely border.
+# In the denoised image, a border is likely where neighbours differ by this many deviations of the
+# original noise.
 _BORDER = 0.4
 _DEVIATIONS_PER_MEDIAN = 1.4826
 # A pixel is flat below this share of the mean slope. The floor keeps thin classes in the fit.

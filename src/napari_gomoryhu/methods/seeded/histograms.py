@@ -8,8 +8,8 @@ from scipy import ndimage, sparse
 from ...arrays import Bools, Floats, Ints
 
 _BINS_PER_AXIS = {1: 64, 2: 32, 3: 16}
-# A few seeds show only part of an object: these shares of its pixels may look only roughly like
-# them, or not at all.
+# A few seeds show only part of an object. The first share of its pixels is taken to look only
+# roughly like the seeds, and the second not at all.
 _WIDE, _UNSEEN = 0.3, 0.01
 # Values look alike within this share of their range.
 _ALIKE = 1 / 16

@@ -113,6 +113,19 @@ class Choice(ComboBox):
             self.changed.emit(self.value)
 
 
+class _LayerChoice(Choice):
+    def leave_hidden_layer(self, event: Any) -> None:
+        """Of a file's several series, the one on show is added last. The user means that one."""
+        opened = event.value
+        if (
+            opened.source.path
+            and opened.visible
+            and opened in self.choices
+            and not self.value.visible
+        ):
+            self.value = opened
+
+
 class Fold(QCollapsible):
     """Rows under a heading, which names those that are no longer as they began."""
 
@@ -170,12 +183,14 @@ def layer_choice(
         layers = [(layer.name, layer) for layer in viewer.layers if isinstance(layer, kinds)]
         return [(nothing, None), *layers] if optional else layers
 
-    choice = Choice(entries, label=label, tooltip=wrapped(tooltip))
+    choice = _LayerChoice(entries, label=label, tooltip=wrapped(tooltip))
     events = viewer.layers.events
     for event in (events.inserted, events.removed, events.renamed):
         event.connect(choice.reset_choices)
-    if not optional and isinstance(viewer.layers.selection.active, kinds):
-        choice.value = viewer.layers.selection.active
+    if not optional:
+        events.inserted.connect(choice.leave_hidden_layer, position="last")
+        if isinstance(viewer.layers.selection.active, kinds):
+            choice.value = viewer.layers.selection.active
     return choice
 
 

@@ -29,6 +29,7 @@ from ..layers.features import table_of
 from ..layers.levels import layer_data
 from ..layers.sync import result_of
 from ..layers.watching import NucleiLayer, Watch
+from ..qt import reporting
 from . import replay
 from .forms import Fold, SettingsForm, counted, rows, wrapped
 from .source import ImageDock, Input
@@ -117,16 +118,13 @@ class MethodDock(ImageDock):
         self.run(self._preview_job)
 
     def copy(self, spelling: str) -> None:
-        try:
+        with reporting(self.complain):
             given, settings = self.read()
-        except ValueError as error:
-            self.complain(str(error))
-            return
-        own = [x for x in self.viewer.layers if _IMAGE_OF.get(x) == given.layer.unique_id]
-        results, spell = map(result_of, reversed(own)), replay.SPELLINGS[spelling]
-        text, notes = replay.spell(spell, self.method, settings, given, results)
-        QApplication.clipboard().setText(text)  # type: ignore[union-attr]
-        self.say(f"{spelling} copied. {notes}")
+            own = [x for x in self.viewer.layers if _IMAGE_OF.get(x) == given.layer.unique_id]
+            results, spell = map(result_of, reversed(own)), replay.SPELLINGS[spelling]
+            text, notes = replay.spell(spell, self.method, settings, given, results)
+            QApplication.clipboard().setText(text)  # type: ignore[union-attr]
+            self.say(f"{spelling} copied. {notes}")
 
     def report(self, result: Any, labels: Labels) -> str:
         """Show what else there is to know of a result, and sum it up."""

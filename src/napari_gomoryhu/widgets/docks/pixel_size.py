@@ -8,6 +8,7 @@ from napari.layers import Layer
 from qtpy.QtCore import QObject, Signal
 
 from ..layers.calibration import calibrate, pixel_size_text
+from ..qt import reporting
 from .forms import wrapped
 
 
@@ -50,7 +51,5 @@ class PixelSize(QObject):
             self.said.emit(f"The pixel size is now {text} for {', '.join(names)}.")
 
     def _typed(self) -> None:
-        try:
+        with reporting(self.refused.emit):
             self.apply()
-        except ValueError as error:
-            self.refused.emit(str(error))

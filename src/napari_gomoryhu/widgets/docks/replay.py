@@ -25,7 +25,7 @@ def spell(
     method: str,
     settings: BaseSettings,
     given: Input,
-    results: Iterable[Segmentation | None] = (),
+    results: Iterable[Segmentation | None],
 ) -> tuple[str, str]:
     """Return the text that repeats a run, and what must be done before it can.
 

@@ -5,12 +5,11 @@ import io
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QKeySequence
 from qtpy.QtWidgets import QApplication, QHeaderView, QTableWidget, QTableWidgetItem
 
-from ...io.tables import inert
+from ...io.tables import for_reading, inert
 
 
 class FigureTable(QTableWidget):
@@ -26,7 +25,7 @@ class FigureTable(QTableWidget):
 
     def fill(self, titles: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
         """Show rows whose first entry is their name."""
-        self._lines = [list(titles), *([_text(value) for value in row] for row in rows)]
+        self._lines = [list(titles), *(list(map(for_reading, row)) for row in rows)]
         self.clear()
         self.setRowCount(len(rows))
         self.setColumnCount(len(titles) - 1)
@@ -57,13 +56,3 @@ class FigureTable(QTableWidget):
             QApplication.clipboard().setText(text.getvalue())  # type: ignore[union-attr]
         else:
             super().keyPressEvent(event)
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, str):
-        return value
-    if np.isnan(value):
-        return "-"
-    if value == round(value) or abs(value) >= 1000:
-        return f"{value:.0f}"
-    return f"{value:.3f}" if 0.1 <= abs(value) < 1 else f"{value:.4g}"

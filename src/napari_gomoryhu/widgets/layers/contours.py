@@ -194,7 +194,7 @@ class Outlines:
 
     def _add(self, paths: list[Floats], side: int) -> None:
         with self._own_change(), interpreting(*_NAPARI_KERNELS):
-            width = np.clip(side / 600, 0.4, 1.2).item()  # seen whole, yet fine when zoomed in
+            width = np.clip(side / 600, 0.1, 1.2).item()  # seen whole, yet fine when zoomed in
             self.shapes.add_paths(paths, edge_width=width, edge_color="white")
 
     @contextmanager

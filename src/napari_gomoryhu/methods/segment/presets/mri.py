@@ -32,13 +32,15 @@ _LEAST_SCALE, _MOST_SCALE, _TOLERATED_NOISE = 0.45, 2.0, 0.05
 _LEAST_SIGMA = 0.01
 # Relief is flat below this, and coarse above, or rounding errors would shatter a slope into basins.
 _LEVEL_GROUND, _RELIEF_BITS = 0.02, 8
-# A difference of this many sigmas is none. Above it capacities fall steeply.
+# A difference of less than this many sigmas hardly lowers a capacity. Above it capacities fall
+# steeply.
 _FAINT = 0.1
 _PIXEL_THRESHOLD = 0.05
-# A border's weight falls with one power of its contrast, and rises with another of its flow. The
-# edge along it adds to that contrast, with a small weight.
+# A border's capacity goes by its contrast to minus the first power, and by its flow to the second.
+# The edge strength along it adds to the contrast with this small weight.
 _CONTRAST_POWER, _FLOW_POWER, _EDGE_WEIGHT = 8, 0.3, 0.07
-# By default so many objects span the frame, each at least this wide. No region has fewer pixels.
+# By default an object is this many times narrower than the frame, but at least this wide, and a
+# region has at least this many pixels.
 _OBJECTS_ACROSS, _LEAST_OBJECT, _MIN_SIZE = 14, 6.0, 10
 # Past this share of an object's volume size stops counting, so all of a tissue can be one region.
 _LARGE = 0.25

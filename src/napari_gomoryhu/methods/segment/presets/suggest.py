@@ -20,14 +20,14 @@ from ...frames import as_scan
 from .cells.channels import BRIGHT_NUCLEI, Channels, with_channels
 from .nuclei.survey import CONVINCING, Survey
 
-# Three or four channels may be a photograph, whose ovals have a lower purity than this.
+# Three or four channels may be a photograph, so their ovals count only from this purity up.
 _PHOTO_PURITY = 0.6
 # A photograph or a head shows fewer sure ovals than this, and a section or an embryo more.
 _MANY_OVALS = 1.5
 # No microscope has voxels this many millimetres wide.
 _FINEST_MRI = 0.05
-# Air is darker than this share of a scan's range. A head covers at least that share of a plane.
-_AIR = 0.15
+# Air is darker than this share of a scan's range, and a head covers at least this share of a plane.
+_AIR, _LEAST_BODY = 0.15, 0.15
 _NUCLEI = Settings(preset="nuclei")
 
 
@@ -102,7 +102,7 @@ def _shows_one_body(frame: Frame) -> bool:
     parts = face_parts(scipy.ndimage.binary_fill_holes(bright))
     areas = np.bincount(parts.ravel(), minlength=2)[1:]
     rim = np.r_[bright[0], bright[-1], bright[:, 0], bright[:, -1]]
-    if areas.max() <= max(_AIR * grey.size, 0.95 * areas.sum()) or rim.mean() > 0.3:
+    if areas.max() <= max(_LEAST_BODY * grey.size, 0.95 * areas.sum()) or rim.mean() > 0.3:
         return False
     return not _is_rectangle(parts == areas.argmax() + 1, pitch)
 

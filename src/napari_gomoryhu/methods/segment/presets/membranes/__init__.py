@@ -27,7 +27,8 @@ _SIGMA = 0.03
 # The default partition cuts walls of this height, plus so many deviations of the noise. Chance
 # raises a line far more often than a whole surface, so both depend on the dimension.
 _LOWEST_WALL, _CLEAR = {2: 0.12, 3: 0.045}, {2: 1.6, 3: 0.8}
-# That height never exceeds this one, which cells full of organelles need.
+# The height from which walls are cut never exceeds this. Cells that are full of organelles reach
+# it.
 _HIGHEST_WALL = 0.5
 # A smooth random texture, with no cells in it, has most of its walls below this height.
 _TEXTURE = {2: 0.35, 3: 0.25}
@@ -41,7 +42,8 @@ _SPECK = 1 / 8
 _FLAT = 0.06
 # How far a shallow basin may drain. In 3D, more steps begin to cost accuracy.
 _RIPPLE_STEPS = {2: 4, 3: 3}
-# This many cross-sections of a typical cell, with no wall to speak of, are never cut.
+# Two vertices are never parted if the flow between them is what this many cross-sections of a
+# typical cell would carry without a wall.
 _MARGIN = 5
 # Keeps capacities within float32, and heights within float64.
 _STEEPEST, _EXTREME = 85.0, 700.0

@@ -21,14 +21,17 @@ _CLEAR = 24.0
 _FINEST_SCALE = 0.45
 # Removing spikes makes neighbours this many times more alike than pixels two apart.
 _SPIKELESS_LIKENESS = 1.4
-# Texture of deviation 1 would be smoothed by this share of a cell's diameter.
+# The smoothing that texture asks for is this share of a cell's diameter, times the texture's
+# deviation over the height of the ridges.
 _TEXTURE_SCALE = 0.22
-# As texture rises through this range, as in electron microscopy, the floor moves this share of the
-# way to the mean nearby. That sinks mitochondria, but in smooth cells it would raise a dome.
+# Cells count as cluttered, as in electron microscopy, as their texture rises through this range.
+# The floor under them then moves this share of the way up to the local mean, which hides
+# mitochondria. In smooth cells that would make their middles stand out instead.
 _TEXTURED, _TO_MEAN = (0.06, 0.11), 0.75
 # Heights above this share count by their ratio, so that a faint ridge in a clean image shows.
 _KNEE = 0.2
-# A floor that varies by less than this share of the ridges is the cells' doing, not the light's.
+# A floor that varies by less than this share of the ridges' height is taken as flat: such small
+# changes come from the cells, not from uneven light.
 _EVEN = 0.04
 # The floor is sought among averages over this share of a cell.
 _CELL = 1 / 6
