@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
 
 from napari_gomoryhu.editing.appearance import Appearance
+from napari_gomoryhu.review.cut_sums import measure_cuts
 from napari_gomoryhu.review.pixel_sets import PixelSets
 
 
@@ -31,7 +32,7 @@ def test_cuts_measure_as_their_masks_do(shape):
     rng = np.random.default_rng(0)
     sets, wholes = random_sets(rng, shape)
     sides, signal = rng.integers(2**62, size=len(sets.points)), sets.appearance.signal
-    cuts = sets.measure(sides, 62)
+    cuts = measure_cuts(sets, sides, 62)
     for index, whole in enumerate(wholes):
         assert_array_equal(sets.points[sets.span(index)], np.argwhere(whole))
         for cut in (0, 31, 61):

@@ -12,10 +12,11 @@ from ..editing.appearance import Appearance
 from ..editing.painting import flat_pixels
 from ..runtime.threads import in_threads
 from ..scan import Frame
+from .cut_sums import Cuts, measure_cuts
 from .evidence import Evidence, cut_evidence, object_evidence, region_evidence
 from .odds import log_odds
 from .patch import Patch, surroundings
-from .pixel_sets import Cuts, PixelSets
+from .pixel_sets import PixelSets
 from .proposals import Blobs, TreeCuts, blob_radii, blobs, bright_parts, straight_cuts
 
 # So many of a region's first cuts in the tree are considered: for objects, and for packed cells.
@@ -84,7 +85,7 @@ class Proposer:
         for name, proposals in families.items():
             sides |= proposals.sides << len(family)
             family += [name] * proposals.cuts
-        cuts = sets.measure(sides, len(family))
+        cuts = measure_cuts(sets, sides, len(family))
         evidence, shape = cut_evidence(sets, sides, cuts), cuts.saddle.shape
         for name in families:
             evidence[f"from {name}"] = np.broadcast_to([1.0 * (x == name) for x in family], shape)
@@ -94,7 +95,7 @@ class Proposer:
 
     def deletions(self, regions: PixelSets) -> Candidates:
         sides = np.ones(len(regions.points), np.int64)
-        evidence = region_evidence(regions.measure(sides, 1).part, self.appearance)
+        evidence = region_evidence(measure_cuts(regions, sides, 1).part, self.appearance)
         possible = np.ones((len(regions), 1), bool)
         return Candidates("delete", regions, sides, evidence, possible)
 
@@ -109,7 +110,7 @@ class Proposer:
             marks.append(ours[masks[-1]])
         sets = PixelSets(boxes, masks, self.unedited, appearance)
         sides = np.concatenate(marks).astype(np.int64)
-        evidence = cut_evidence(sets, sides, sets.measure(sides, 1))
+        evidence = cut_evidence(sets, sides, measure_cuts(sets, sides, 1))
         evidence["tree"] = self._tree.distance(np.array([[self._tree.between(*x)] for x in pairs]))
         return Candidates("merge", sets, sides, evidence, np.ones((len(pairs), 1), bool))
 
@@ -133,7 +134,7 @@ class Proposer:
         pixels, peaks = (flat_pixels(x, free.shape) for x in (sets.points, found.peaks))
         height, rise = found.height.ravel()[pixels], found.height.ravel()[peaks, None]
         sides = sets.flooded(height, sets.first(pixels == sets.spread(peaks)), rise * _OUTLINES)
-        cuts = sets.measure(sides, len(_OUTLINES))
+        cuts = measure_cuts(sets, sides, len(_OUTLINES))
         own = {
             "height": np.log(rise + 1e-3),
             "over noise": np.log(rise / found.noise).clip(0, 5),

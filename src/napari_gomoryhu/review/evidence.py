@@ -7,7 +7,8 @@ import numpy as np
 
 from ..arrays import Bools, Floats, Ints
 from ..editing.appearance import Appearance
-from .pixel_sets import Cuts, PixelSets, Sums
+from .cut_sums import Cuts, Sums, profiles
+from .pixel_sets import PixelSets
 
 Evidence: TypeAlias = dict[str, Floats]
 """For each name, a value for every set and each of its cuts."""
@@ -115,7 +116,7 @@ def object_evidence(cuts: Cuts, appearance: Appearance) -> Evidence:
 def _valleys(sets: PixelSets, sides: Ints, cuts: Cuts, scale: Floats | float) -> Evidence:
     """Compare the signal on a cut with that to both sides of it, near and far."""
     reaches = [max(share * sets.appearance.diameter, least) for share, least in _REACHES.values()]
-    along, at_ends = sets.profiles(sides, cuts, [way * x for x in reaches for way in (-1, 1)])
+    along, at_ends = profiles(sets, sides, cuts, [way * x for x in reaches for way in (-1, 1)])
     evidence: Evidence = {}
     for index, name in enumerate(_REACHES):
         rises, end_rises = (x[..., 2 * index : 2 * index + 2] for x in (along, at_ends))

@@ -5,9 +5,7 @@ cut `n` of its set takes off, so a set can have 63 cuts.
 """
 
 from collections.abc import Sequence
-from functools import cached_property
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 
@@ -28,66 +26,11 @@ opposite ones, and `crest` is the highest of the ring. `fill` is the share of th
 the set: a half on a straight outline, and more in a notch. `rim` is the area of its faces that
 leave the set, of which `touching` meet a region. `edge` is the area of those that leave the image.
 """
-_SIZE, _SIGNAL, _SQUARE, _SLOPE, _SEAM, _CREST, _FILL = range(7)
-_RIM, _RIM_SIGNAL, _RIM_SLOPE, _RIM_FILL, _TOUCHING, _EDGE, _POSITION = range(7, 14)
+SIZE, SIGNAL, SQUARE, SLOPE, SEAM, CREST, FILL = range(7)
+RIM, RIM_SIGNAL, RIM_SLOPE, RIM_FILL, TOUCHING, EDGE, POSITION = range(7, 14)
 # The ring's radius, in typical diameters and at least in pixels.
 _RING, _LEAST_RING = 0.15, 2.0
 _BYTES_PER_PIXEL = 200
-
-
-class Sums:
-    """Totals over some pixels, for each set and cut: `COLUMNS`, position, and its products."""
-
-    def __init__(self, values: Floats, ndim: int) -> None:
-        self.values, self.ndim = values, ndim
-
-    def __getitem__(self, column: str) -> Floats:
-        return self.values[..., COLUMNS.index(column)]
-
-    def __add__(self, other: "Sums") -> "Sums":
-        return Sums(self.values + other.values, self.ndim)
-
-    def mean(self, column: str, per: str = "size") -> Floats:
-        return self[column] / np.maximum(self[per], 1e-9)
-
-    @property
-    def deviation(self) -> Floats:
-        return np.sqrt(np.maximum(self.mean("square") - self.mean("signal") ** 2, 0))
-
-    @property
-    def centre(self) -> Floats:
-        return self._moments[..., : self.ndim]
-
-    @cached_property
-    def covariance(self) -> Floats:
-        products = self._moments[..., self.ndim :].reshape(*self.centre.shape, self.ndim)
-        return products - self.centre[..., None] * self.centre[..., None, :]
-
-    @cached_property
-    def _moments(self) -> Floats:
-        return self.values[..., _POSITION:] / np.maximum(self["size"], 1e-9)[..., None]
-
-
-class Cuts(NamedTuple):
-    """Measurements with a row for each set and a column for each of its cuts.
-
-    Attributes
-    ----------
-    part, rest
-        The two sides.
-    part_wall, rest_wall
-        The pixels of each side that lie along the cut, weighed by the area of their faces on it.
-    part_peak, rest_peak, saddle
-        The highest signal of each side, and the highest at which the cut can be crossed.
-    """
-
-    part: Sums
-    rest: Sums
-    part_wall: Sums
-    rest_wall: Sums
-    part_peak: Floats
-    rest_peak: Floats
-    saddle: Floats
 
 
 class PixelSets:
@@ -101,6 +44,12 @@ class PixelSets:
         The pixels of all sets, one set after the other.
     starts
         Where each set begins in the list, and where the last one ends.
+    voxels, signal
+        The same pixels and the frame's signal as the kernels see them, always with three axes.
+    values
+        For each pixel, its `COLUMNS` and then its position.
+    neighbours
+        For each pixel and face, where in the list the next pixel of its set is, or -1.
     position
         Each pixel's place in its box, in pixels of the finest axis.
     """
@@ -117,13 +66,12 @@ class PixelSets:
         self.starts = np.cumsum([0, *map(np.count_nonzero, masks)])
         count = int(self.starts[-1])
         require_memory(_BYTES_PER_PIXEL * count, "A review of so large a region")
-        self._points = np.empty((count, 3), np.int32)
-        self._values = np.zeros((count, _POSITION + ndim), np.float32)
-        self._neighbours = np.empty((count, 2 * ndim), np.int32)
-        self.points, self.position = self._points[:, 3 - ndim :], self._values[:, _POSITION:]
+        self.voxels = np.empty((count, 3), np.int32)
+        self.values = np.zeros((count, POSITION + ndim), np.float32)
+        self.neighbours = np.empty((count, 2 * ndim), np.int32)
+        self.points, self.position = self.voxels[:, 3 - ndim :], self.values[:, POSITION:]
 
-        # The kernels see an image as a volume of one slice.
-        self._signal = appearance.signal.reshape(-1, *labels.shape[-2:])
+        self.signal = appearance.signal.reshape(-1, *labels.shape[-2:])
         ends = np.array([[(0, 1)] * (3 - ndim) + [(x.start, x.stop) for x in box] for box in boxes])
         spokes = np.zeros((0, 3), np.int64)
         if ring:
@@ -132,18 +80,18 @@ class PixelSets:
         margin = np.maximum(np.abs(spokes).max(axis=0, initial=0), np.arange(3) >= 3 - ndim)
         room = (ends[..., 1] - ends[..., 0] + 2 * margin).prod(axis=1).max()
         _describe(
-            (self._signal, labels.reshape(self._signal.shape)),
+            (self.signal, labels.reshape(self.signal.shape)),
             (ends, np.concatenate([mask.ravel() for mask in masks]), self.starts),
             (spokes, margin, step, face_areas(appearance.step)),
             (np.empty(room, np.int32), np.empty(room, np.float32), np.empty(len(spokes), np.int64)),
-            (self._points, self._values, self._neighbours),
+            (self.voxels, self.values, self.neighbours),
         )
 
     def __len__(self) -> int:
         return len(self.starts) - 1
 
     def __getitem__(self, column: str) -> Floats:
-        return self._values[:, COLUMNS.index(column)]
+        return self.values[:, COLUMNS.index(column)]
 
     def span(self, index: int) -> slice:
         """Return where a set lies in the list."""
@@ -172,35 +120,8 @@ class PixelSets:
         """
         sides, stack = np.zeros(len(values), np.int64), np.empty(len(values), np.int32)
         values, levels = (np.ascontiguousarray(x, np.float32) for x in (values, levels))
-        _flood(values, self._neighbours, seeds, levels, stack, sides)
+        _flood(values, self.neighbours, seeds, levels, stack, sides)
         return sides
-
-    def measure(self, sides: Ints, count: int) -> Cuts:
-        """Measure the first `count` cuts of every set."""
-        ndim, areas = self.points.shape[1], face_areas(self.appearance.step)
-        total = np.empty(_POSITION + ndim + ndim**2)
-        sums, peaks = np.zeros((4, len(self), count, len(total))), np.zeros((3, len(self), count))
-        peaks -= 1
-        _add_up(self._values, self._neighbours, areas, self.starts, sides, total, sums, peaks)
-        part, rest, part_wall, rest_wall = (Sums(each, ndim) for each in sums)
-        return Cuts(part, rest, part_wall, rest_wall, *peaks)
-
-    def profiles(
-        self, sides: Ints, cuts: Cuts, distances: Sequence[float]
-    ) -> tuple[Floats, Floats]:
-        """Return how much higher the signal is at some distances from each cut, toward its part.
-
-        The first array is the mean along the cut, and the second where it meets the set's outline.
-        """
-        across = cuts.part.centre - cuts.rest.centre
-        across /= (np.linalg.norm(across, axis=-1, keepdims=True) + 1e-9) * self.appearance.step
-        across = np.pad(across, ((0, 0), (0, 0), (3 - across.shape[-1], 0)))
-        offsets = np.rint(across[:, :, None] * np.array(distances)[:, None]).astype(np.int64)
-        sums = np.zeros((2, *offsets.shape[:2], len(distances) + 1))
-        pixels = self._points, self._values, self._neighbours
-        _sample_across(self._signal, pixels, self.starts, sides, offsets, sums)
-        along, at_ends = sums[..., :-1] / np.maximum(sums[..., -1:], 1)
-        return along, at_ends
 
 
 def directions(ndim: int) -> Floats:
@@ -268,23 +189,23 @@ def _describe(
                         rise += way * (signal[k, j, i] - own)
                     elif 0 <= k < depth and 0 <= j < height and 0 <= i < width:
                         rise += way * (signal[k, j, i] - own)
-                        known[_RIM] += areas[axis]
-                        known[_TOUCHING] += areas[axis] * (labels[k, j, i] != 0)
+                        known[RIM] += areas[axis]
+                        known[TOUCHING] += areas[axis] * (labels[k, j, i] != 0)
                     elif not dz:
-                        known[_EDGE] += areas[axis]
+                        known[EDGE] += areas[axis]
                 slope += (rise / step[axis]) ** 2
                 offset = points[at, 3 - ndim + axis] - ends[index, 3 - ndim + axis, 0]
-                known[_POSITION + axis] = offset * step[axis]
+                known[POSITION + axis] = offset * step[axis]
             lower, crest, filled = own, own, 0
             for offset in ring:
                 one, opposite = held[cell + offset], held[cell - offset]
                 lower, crest = max(lower, min(one, opposite)), max(crest, max(one, opposite))
                 filled += (one > -np.inf) + (opposite > -np.inf)
-            known[_SIZE], known[_SIGNAL], known[_SQUARE] = 1, own, own * own
-            known[_SLOPE], known[_SEAM], known[_CREST] = np.sqrt(slope), lower - own, crest
-            known[_FILL] = filled / max(2 * len(ring), 1)
-            known[_RIM_SIGNAL], known[_RIM_SLOPE] = known[_RIM] * own, known[_RIM] * known[_SLOPE]
-            known[_RIM_FILL] = known[_RIM] * known[_FILL]
+            known[SIZE], known[SIGNAL], known[SQUARE] = 1, own, own * own
+            known[SLOPE], known[SEAM], known[CREST] = np.sqrt(slope), lower - own, crest
+            known[FILL] = filled / max(2 * len(ring), 1)
+            known[RIM_SIGNAL], known[RIM_SLOPE] = known[RIM] * own, known[RIM] * known[SLOPE]
+            known[RIM_FILL] = known[RIM] * known[FILL]
 
 
 @kernel
@@ -304,108 +225,3 @@ def _flood(
                         sides[to] |= bit
                         stack[waiting] = to
                         waiting += 1
-
-
-@kernel
-def _lowest_bit(bits: int) -> int:
-    """Return the number of the lowest bit that is set."""
-    number = 0
-    while not bits & 1:
-        bits >>= 1
-        number += 1
-    return number
-
-
-@kernel
-def _add_up(
-    values: Floats,
-    neighbours: Ints,
-    areas: Floats,
-    starts: Ints,
-    sides: Ints,
-    total: Floats,
-    sums: Floats,
-    peaks: Floats,
-) -> None:
-    """Keep one running `total`, and book it only where the list enters or leaves a part."""
-    ndim, count = len(areas), sums.shape[2]
-    for index in range(len(starts) - 1):
-        for column in range(len(total)):
-            total[column] = 0
-        before, stop = 0, starts[index + 1]
-        for at in range(starts[index], stop + 1):
-            own = sides[at] if at < stop else 0
-            changed, before = own ^ before, own
-            while changed:
-                cut = _lowest_bit(changed)
-                changed &= changed - 1
-                sign = 1.0 - 2 * (own >> cut & 1)
-                for column in range(len(total)):
-                    sums[0, index, cut, column] += sign * total[column]
-            if at == stop:
-                continue
-            for column in range(values.shape[1]):
-                total[column] += values[at, column]
-            for axis in range(ndim):
-                for other in range(ndim):
-                    moment = (
-                        np.float64(values[at, _POSITION + axis]) * values[at, _POSITION + other]
-                    )
-                    total[_POSITION + ndim * (axis + 1) + other] += moment
-
-            # A pixel can be the peak of its side only for cuts that part it from all higher ones.
-            signal, summit = values[at, _SIGNAL], (1 << count) - 1
-            for face in range(2 * ndim):
-                to = neighbours[at, face]
-                if to < 0:
-                    continue
-                crossing = own ^ sides[to]
-                if values[to, _SIGNAL] > signal:
-                    summit &= crossing
-                while crossing:
-                    cut = _lowest_bit(crossing)
-                    crossing &= crossing - 1
-                    wall = 3 - (own >> cut & 1)
-                    for column in range(_POSITION):
-                        sums[wall, index, cut, column] += areas[face // 2] * values[at, column]
-                    lower = min(signal, values[to, _SIGNAL])
-                    peaks[2, index, cut] = max(peaks[2, index, cut], lower)
-            while summit:
-                cut = _lowest_bit(summit)
-                summit &= summit - 1
-                side = 1 - (own >> cut & 1)
-                peaks[side, index, cut] = max(peaks[side, index, cut], signal)
-        for cut in range(count):
-            for column in range(len(total)):
-                sums[1, index, cut, column] = total[column] - sums[0, index, cut, column]
-
-
-@kernel
-def _sample_across(
-    signal: Floats,
-    pixels: tuple[Ints, Floats, Ints],
-    starts: Ints,
-    sides: Ints,
-    offsets: Ints,
-    sums: Floats,
-) -> None:
-    """Add up the rise from each pixel on a cut to those at its `offsets`, and count the pixels."""
-    (points, values, neighbours), (depth, height, width) = pixels, signal.shape
-    for index in range(len(starts) - 1):
-        for at in range(starts[index], starts[index + 1]):
-            crossing, at_end = 0, values[at, _RIM] > 0
-            for face in range(neighbours.shape[1]):
-                if neighbours[at, face] >= 0:
-                    crossing |= sides[at] ^ sides[neighbours[at, face]]
-            while crossing:
-                cut = _lowest_bit(crossing)
-                crossing &= crossing - 1
-                for sample in range(offsets.shape[2]):
-                    z = min(max(points[at, 0] + offsets[index, cut, sample, 0], 0), depth - 1)
-                    y = min(max(points[at, 1] + offsets[index, cut, sample, 1], 0), height - 1)
-                    x = min(max(points[at, 2] + offsets[index, cut, sample, 2], 0), width - 1)
-                    rise = signal[z, y, x] - values[at, _SIGNAL]
-                    sums[0, index, cut, sample] += rise
-                    sums[1, index, cut, sample] += rise * at_end
-                sums[0, index, cut, -1] += 1
-                sums[1, index, cut, -1] += at_end
