@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from napari_gomoryhu import compare, compare_methods, marr_hildreth, segment
+from napari_gomoryhu import compare, compare_methods, marr_hildreth, sample, segment
 from napari_gomoryhu.measurement.metrics import SCORES
 
 TRUTH = np.kron([[0, 0, 0, 0, 0], [0, 1, 0, 2, 0], [0, 0, 0, 0, 0]], np.ones((8, 8), int))
@@ -61,3 +61,10 @@ def test_raising_from_progress_cancels():
 
     with pytest.raises(InterruptedError):
         compare_methods(IMAGE, TRUTH, ["otsu"], progress=cancel)
+
+
+def test_objects_are_scored_as_one_foreground_against_a_binary_mask():
+    image = sample("nuclei").pixels[:150, :150, 0]
+    labels = segment(image, "nuclei").labels()
+    table = compare_methods(image, 255 * (labels > 0), ["nuclei"])
+    assert (table["regions"][0], table["dice"][0]) == (labels.max(), 1)

@@ -24,6 +24,8 @@ CHOICES = (*PRESETS, *(name for name, method in METHODS.items() if method.compar
 """What can be compared: each preset of `segment`, and each other method."""
 
 _TRIAL_PIXELS = 2**15
+# Against a binary mask of many objects, all that these presets find counts as one foreground.
+_FINDING_OBJECTS = ("nuclei", "cells")
 
 
 @documented()
@@ -71,6 +73,7 @@ def compare_methods(
     mask = scan.maps.get("mask")
     truth = checked_truth(truth, scan.shape, mask)
     marks_objects = _marks_objects(truth, scan.geometry)
+    is_foreground = not marks_objects and np.ptp(truth[truth != 0].astype(float)) == 0
 
     rows = []
     for index, (name, settings) in enumerate(chosen.items()):
@@ -81,7 +84,8 @@ def compare_methods(
             labels, seconds = _timed(name, scan, {"slicewise": slicewise, **settings}, report)
             if marks_objects:
                 labels = connected_parts(labels, scan.geometry)
-            row |= compare(labels, truth, mask=mask)
+            merged = is_foreground and name in _FINDING_OBJECTS
+            row |= compare(labels > 0 if merged else labels, truth, mask=mask)
             regions = np.count_nonzero(np.bincount(labels.ravel())[1:])
             row |= {"regions": regions, "seconds": seconds, "error": ""}
         except Exception as error:  # one failure must not lose the other methods' results

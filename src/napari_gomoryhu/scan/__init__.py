@@ -205,8 +205,8 @@ def _masking(values: Any) -> Any:
 def _as_array(values: Any, name: str) -> Array:
     """Leave chunked arrays (Dask, Zarr) on disk, behind a Dask array."""
     if isinstance(values, str | PathLike | Scan):
-        reader = "read" if name == "image" else "read_map"
-        raise ValueError(f"The {name} must be an array. For a file, pass what {reader} returns.")
+        call = "read(path)" if name == "image" else "read_map(path, scan)"
+        raise ValueError(f"The {name} must be an array. Open a file with {call} first.")
     if getattr(values, "chunks", None) is None:
         values = np.asarray(values)
     else:

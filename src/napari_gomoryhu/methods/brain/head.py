@@ -40,7 +40,7 @@ class Head:
         if len(spatial) != 3 or min(self._shape) == 1 or np.prod(self._shape) < np.prod(scan.shape):
             raise ValueError(
                 f"This needs one 3D volume, but the image has axes {geometry.axes} and shape "
-                f"{scan.shape}. Of a series, choose one time point."
+                f"{scan.shape}." + " Save one time point on its own." * ("T" in geometry.axes)
             )
         unit_mm = ratio(geometry.unit or "mm", "mm")
         if unit_mm is None:
