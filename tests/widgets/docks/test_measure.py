@@ -116,3 +116,13 @@ def test_copied_counts_stay_text(viewer, widget, discs, settle, qtbot):
     qtbot.keySequence(widget.counts, QKeySequence(QKeySequence.StandardKey.Copy))
     titles, row = (line.split("\t") for line in QApplication.clipboard().text().splitlines())
     assert (titles[1:4], row[1:4]) == (["count", "'=1+1", "count"], ["6", "1", "2"])
+
+
+def test_labels_without_a_pixel_size_are_laid_on_their_image(viewer, widget, discs, settle, click):
+    viewer.add_image(discs[0], scale=(0.102731, 0.102731), translate=(5, -3), units="um")
+    viewer.add_labels(discs[1].copy())
+    assert "mean_intensity" not in settle()
+    click(widget.lay_button)
+    assert settle()["mean_intensity"] == pytest.approx(180, abs=2)
+    assert settle()["size"] == pytest.approx(settle()["pixels"] * 0.102731**2)
+    assert widget.lay_button.isHidden()

@@ -18,7 +18,8 @@ from ...measurement.filtering import PIXEL, in_unit_of
 from ...segmentation import Segmentation
 from ...settings.filters import Filters
 from ..dendrogram import panel
-from ..layers import axes_of
+from ..layers import axes_of, placement
+from ..layers.calibration import image_for
 from ..layers.features import COLOURS, LayerTable, table_of
 from ..layers.sync import result_of
 from ..layers.watching import Watch
@@ -55,7 +56,12 @@ class MeasureWidget(FormDock):
         hint = "Make a copy that can be filtered and corrected, as Proofread does."
         self.adopt_button.setToolTip(wrapped(hint))
         self.adopt_button.clicked.connect(self._adopt)
-        self.add(rows(editors).native, self.legend, self.filters, self.adopt_button, self.counts)
+        self.lay_button = QPushButton("Lay these labels on their image")
+        hint = "An image has their shape. Give them its pixel size and position, to measure in it."
+        self.lay_button.setToolTip(wrapped(hint))
+        self.lay_button.clicked.connect(self._lay_on_image)
+        buttons = self.lay_button, self.adopt_button
+        self.add(rows(editors).native, self.legend, self.filters, *buttons, self.counts)
         self.table_button = self._button("Save table", "One row for each region.", self._save_table)
         self.counts_button = self._button("Save counts", "The counts, as shown.", self._save_counts)
 
@@ -172,6 +178,19 @@ class MeasureWidget(FormDock):
                 else:
                     self._show()
 
+    def _stray_image(self) -> Image | None:
+        """Return the image that another tool's labels belong to, if they do not lie on it."""
+        table = self.table
+        astray = table and table.current and not (result_of(table.layer) or table.measured_in)
+        return image_for(self.viewer, table.layer) if table and astray else None
+
+    def _lay_on_image(self) -> None:
+        if image := self._stray_image():
+            for name, value in placement(image).items():
+                setattr(self.labels.value, name, value)
+            self.viewer.fit_to_view()
+            self._calibrated_anew(f"They now lie on {image.name}.")
+
     def _adopt(self) -> None:
         from ..workbench.proofreading import proofread_selected
 
@@ -198,6 +217,7 @@ class MeasureWidget(FormDock):
         self.filters.setEnabled(ready)
         self.filters.setVisible(not foreign)
         self.adopt_button.setVisible(foreign)
+        self.lay_button.setVisible(self._stray_image() is not None)
         self.image.visible = foreign
         for button in (self.table_button, self.counts_button):
             button.setEnabled(ready)

@@ -1,6 +1,7 @@
 """A pixel size as text, and giving one to an image with all that is drawn on it."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -48,6 +49,16 @@ def calibrate(viewer: ViewerModel, layer: Layer, axes: str, text: str) -> list[L
             result.calibrate(geometry.spacing, geometry.unit)
     viewer.reset_view()
     return [each for each, *_ in changes]
+
+
+def image_for(viewer: ViewerModel, labels: Labels) -> Image | None:
+    """Find the image of labels that came without a pixel size, as from a PNG, by its shape."""
+    if set(labels.scale) == {1} and not labels.translate.any():
+        for image in reversed(viewer.layers):
+            with suppress(ValueError):  # its axes are unknown
+                if isinstance(image, Image) and scan_of(image).shape == labels.data.shape:
+                    return image
+    return None
 
 
 def _parse(text: str, letters: list[str]) -> tuple[Floats, Any]:
