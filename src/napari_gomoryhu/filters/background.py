@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 import scipy
@@ -9,7 +10,7 @@ import scipy
 from ..arrays import Bools, Floats
 from .gaussian import reach, smooth
 from .morphology import opening, radii
-from .resampling import resample
+from .resampling import Taps, resample
 
 
 @dataclass(frozen=True)
@@ -90,15 +91,19 @@ class Surface:
 
     def over(self, origin: Sequence[int], shape: Sequence[int]) -> Floats:
         """Return the surface on a block of pixels."""
-        taps = []
-        for axis, count in enumerate(self.values.shape):
-            at, pitch = origin[axis] - self.first[axis] + np.arange(shape[axis]), self.pitch[axis]
-            below = np.minimum(np.maximum(at // pitch, 0), max(count - 2, 0)).astype(np.int64)
-            share = (at - below * pitch) / pitch
-            index = np.minimum(below[:, None] + [0, 1], count - 1)
-            taps.append((index, share[:, None] * [-1, 1] + [1, 0]))
-        used = tuple(slice(index.min(), index.max() + 1) for index, _ in taps)
-        return resample(self.values[used], [(index - index.min(), w) for index, w in taps])
+        starts = np.subtract(origin, self.first).tolist()
+        used, taps = zip(*map(_linear, starts, shape, self.pitch, self.values.shape), strict=True)
+        return resample(self.values[used], taps)
+
+
+@lru_cache(16)
+def _linear(start: float, length: int, pitch: int, count: int) -> tuple[slice, Taps]:
+    """Return which of `count` values a line of pixels lies between, and its taps into those."""
+    at = start + np.arange(length)
+    below = (at // pitch).clip(0, max(count - 2, 0)).astype(np.int64)
+    share = (at - below * pitch) / pitch
+    index = np.minimum(np.stack([below, below + 1], 1), count - 1)
+    return slice(below[0], index[-1, 1] + 1), (index - below[0], np.stack([1 - share, share], 1))
 
 
 def blur_pitch(scale: float, step: Sequence[float]) -> tuple[int, ...]:
@@ -111,8 +116,6 @@ def _plane(values: Floats) -> Floats:
     plane = np.zeros_like(values)
     for axis, length in enumerate(values.shape):
         if length > 1:
-            offset = (np.arange(length) - (length - 1) / 2).reshape(
-                -1, *[1] * (values.ndim - axis - 1)
-            )
+            offset = np.indices(values.shape, sparse=True)[axis] - (length - 1) / 2
             plane += offset * ((values * offset).sum() / values.size / ((length**2 - 1) / 12))
     return plane

@@ -1,21 +1,8 @@
-"""Second moments of regions, which add up when regions merge, and the ellipses that they give."""
+"""The ellipses that the second moments of regions give."""
 
 import numpy as np
 
-from ..arrays import Floats, Ints
-
-
-def second_moments(first: Ints, length: Ints) -> Floats:
-    """Sum the products of all pairs of coordinates over runs of pixels along the last axis.
-
-    `first` has shape `(runs, ndim)`, and the result `(runs, ndim * ndim)`. Its sums are whole
-    numbers, so they add up alike in any order.
-    """
-    centre = first.T.astype(float, order="C")
-    centre[-1] += (length - 1) / 2
-    sums = (length * centre[:, None] * centre).reshape(len(centre) ** 2, -1)
-    sums[-1] += length * (length**2 - 1) / 12
-    return sums.T.copy()
+from ..arrays import Floats
 
 
 def ellipse_fill(size: Floats, position: Floats, moments: Floats) -> Floats:

@@ -27,14 +27,12 @@ def without_spikes(values: Floats) -> Floats:
     """
     rows = np.ascontiguousarray(values, np.float32).reshape(-1, values.shape[-1])
     around, out = _rows_around(values.shape[:-1]), np.empty_like(rows)
-
-    def clip(part: slice) -> None:
-        # An end pixel has one neighbour along its row, which stands in for the other.
-        own, inward = rows[part], min(rows.shape[1] - 1, 1)
-        own = np.column_stack([own[:, inward], own, own[:, -1 - inward]])
-        _clip_rows(own, rows, around[part], out[part])
-
-    over_slabs(clip, rows.shape)
+    # Where a stretch of a row starts, where its left and right neighbours do, and its length.
+    # An end pixel has one neighbour along the row, which stands in for the other.
+    last, inward = rows.shape[1] - 1, min(rows.shape[1] - 1, 1)
+    ends = [(0, inward, inward, 1), (last, last - inward, last - inward, 1)]
+    stretches = np.array([*ends, (1, 0, 2, last - inward)], np.uint64)
+    over_slabs(lambda at: _clip_rows(rows, at.start, around[at], stretches, out), rows.shape)
     return out.reshape(values.shape)
 
 
@@ -110,24 +108,20 @@ def _erode(lines: Floats, places: Ints, costs: Floats, margin: np.uint64, out: F
 
 
 @kernel
-def _clip_rows(own: Floats, rows: Floats, around: Ints, out: Floats) -> None:
-    """Clip padded rows by left and right, and by the four `rows` that are `around` each."""
-    for line in range(len(out)):
+def _clip_rows(rows: Floats, first: int, around: Ints, stretches: Ints, out: Floats) -> None:
+    """Clip rows from `first` on by left and right, and by the four rows `around` each."""
+    for line in range(len(around)):
         a, b, c, d = around[line, 0], around[line, 1], around[line, 2], around[line, 3]
-        for x in range(out.shape[1]):
-            low, high = np.float32(np.inf), np.float32(-np.inf)
-            for other in (
-                own[line, x],
-                own[line, x + 2],
-                rows[a, x],
-                rows[b, x],
-                rows[c, x],
-                rows[d, x],
-            ):
-                low, high = _least(other, low), other if other > high else high
-            value = own[line, x + 1]
-            clipped = low if value < low else _least(high, value)
-            out[line, x] = clipped if low <= high else value
+        for part in range(len(stretches)):
+            own, left, right = first + line, stretches[part, 1], stretches[part, 2]
+            start = stretches[part, 0]
+            for step in range(stretches[part, 3]):
+                x, low, high = start + step, np.float32(np.inf), np.float32(-np.inf)
+                before, after = rows[own, left + step], rows[own, right + step]
+                for other in (before, after, rows[a, x], rows[b, x], rows[c, x], rows[d, x]):
+                    low, high = _least(other, low), other if other > high else high
+                clipped = low if rows[own, x] < low else _least(high, rows[own, x])
+                out[own, x] = clipped if low <= high else rows[own, x]
 
 
 @kernel

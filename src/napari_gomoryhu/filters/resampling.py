@@ -30,7 +30,7 @@ def resample(values: Array, taps: Sequence[Taps]) -> Floats:
 def _resampled(values: Array, axis: int, index: Ints, weights: Floats) -> Floats:
     outer, inner = values.shape[:axis], values.shape[axis + 1 :]
     lines = np.ascontiguousarray(values, np.float32).reshape(prod(outer), -1, prod(inner))
-    out = np.zeros((prod(outer), len(index), prod(inner)), np.float32)
+    out = np.empty((prod(outer), len(index), prod(inner)), np.float32)
     shares = np.empty(index.shape, np.float32)
     shares[:] = weights
     over_slabs(
@@ -44,8 +44,8 @@ def _resampled(values: Array, axis: int, index: Ints, weights: Floats) -> Floats
 def _add_taps(lines: Floats, index: Ints, weights: Floats, first: int, out: Floats) -> None:
     for outer in range(len(out)):
         for at in range(len(index)):
-            sums = out[outer, first + at]
             for tap in range(index.shape[1]):
-                row, weight = lines[outer, index[at, tap]], weights[at, tap]
-                for inner in range(len(sums)):
-                    sums[inner] += row[inner] * weight
+                row, weight = index[at, tap], weights[at, tap]
+                for x in range(out.shape[2]):
+                    so_far = out[outer, first + at, x] if tap else np.float32(0)
+                    out[outer, first + at, x] = so_far + lines[outer, row, x] * weight

@@ -14,7 +14,7 @@ import scipy
 
 from ..arrays import Array, Bools, Floats, Ints, far, near
 from ..runtime.kernels import kernel
-from ..runtime.threads import fill_slabs, over_slabs
+from ..runtime.threads import over_slabs
 from .union_find import components, renumber
 
 
@@ -91,7 +91,7 @@ def join_basins(capacities: Floats, relief: Floats, zone: Bools | None = None) -
             _tie(face, way, chosen[pixels])
         return chosen < 0
 
-    return fill_slabs(np.empty(heights.shape, bool), join).reshape(relief.shape)
+    return np.concatenate(over_slabs(join, heights.shape)).reshape(relief.shape)
 
 
 def join_regions(capacities: Floats, labels: Array) -> None:

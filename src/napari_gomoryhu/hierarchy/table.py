@@ -7,7 +7,6 @@ from math import prod
 import numpy as np
 
 from ..arrays import Array, Floats, Ints
-from ..filters.moments import second_moments
 from ..runtime.kernels import kernel
 from ..runtime.threads import slabs
 
@@ -49,27 +48,26 @@ class RegionTable:
         `pixels` and `features` have one more axis than `region`, for their channels. scikit-image's
         `regionprops_table` takes 500 times as long on a photograph's basins.
 
-        Given the image's origin as `moments_at`, the features are followed by `second_moments`.
+        Given the image's origin as `moments_at`, the features are followed by the second moments:
+        the sums of the products of all `ndim * ndim` pairs of coordinates.
         """
         images = [pixels] if features is None else [pixels, features]
         planes = sum(image.shape[-1] for image in images)
         size, sums = np.zeros(count, np.int64), np.zeros((count, region.ndim + planes))
         low = np.full((count, region.ndim), _FAR, np.int32)
-        high, shape = np.zeros_like(low), np.array(region.shape, np.int64)
-        moments = np.zeros((count, 0 if moments_at is None else region.ndim**2))
+        high, origin = np.zeros_like(low), np.array(moments_at or (), float)
+        moments = np.zeros((count, len(origin), len(origin)))
+        grid = np.array(region.shape, np.int64), origin, np.empty(region.ndim)
         for rows in slabs(region.shape):
             slab = np.ascontiguousarray(region[rows], np.int32)
             # One compiled type serves nearly all images, and a slab's copy stays in the cache.
             values = np.empty((planes, *slab.shape), np.result_type(np.float32, *images))
             np.concatenate([np.moveaxis(image[rows], -1, 0) for image in images], out=values)
-            label, start, length = runs = _runs(slab)
-            first = rows.start * prod(region.shape[1:])
-            _add_runs(*runs, values.reshape(planes, -1), first, shape, size, sums, low, high)
-            if moments_at is not None:
-                places = np.transpose(np.unravel_index(first + start, region.shape)) + moments_at
-                _add_rows(label, second_moments(places, length), moments)
+            flat = slab.ravel(), values.reshape(planes, -1), rows.start * prod(region.shape[1:])
+            _add_runs(*flat, *grid, size, sums, low, high, moments)
         position, intensity, own = np.split(sums, [region.ndim, region.ndim + pixels.shape[-1]], 1)
-        return cls(size, position.copy(), intensity.copy(), np.hstack([own, moments]), low, high)
+        own = np.hstack([own, moments.reshape(count, len(origin) ** 2)])
+        return cls(size, position.copy(), intensity.copy(), own, low, high)
 
     @classmethod
     def concatenate(cls, tables: Sequence["RegionTable"]) -> "RegionTable":
@@ -96,15 +94,6 @@ class RegionTable:
         return sums / np.maximum(self.size, 1)[:, None]
 
 
-def _runs(region: Ints) -> tuple[Ints, Ints, Ints]:
-    """Return the region, first pixel and length of each run along the last axis."""
-    flat, begins = region.ravel(), np.ones(region.size + 1, bool)
-    np.not_equal(flat[:-1], flat[1:], out=begins[1:-1])
-    begins[:: region.shape[-1]] = True
-    ends = np.flatnonzero(begins)
-    return flat.take(ends[:-1]), ends[:-1], ends[1:] - ends[:-1]
-
-
 def _sum_rows(group: Ints, count: int, values: Floats) -> Floats:
     sums = np.zeros((count, values.shape[1]))
     _add_rows(group, np.ascontiguousarray(values, float), sums)
@@ -121,33 +110,46 @@ def _add_rows(group: Ints, rows: Floats, sums: Floats) -> None:
 
 @kernel
 def _add_runs(
-    label: Ints,
-    start: Ints,
-    length: Ints,
+    region: Ints,
     values: Floats,
     first: int,
     shape: Ints,
+    origin: Floats,
+    centre: Floats,
     size: Ints,
     sums: Floats,
     low: Ints,
     high: Ints,
+    moments: Floats,
 ) -> None:
     """Add up a slab that begins at pixel `first`. The sums are of coordinates, then of `values`."""
-    for run in range(len(label)):
-        row, rest, extent = label[run], first + start[run], length[run]
+    start = end = 0
+    while start < len(region):
+        row, stop = region[start], start + 1
+        end += shape[-1] * (start == end)
+        while stop < end and region[np.uint64(stop)] == row:
+            stop += 1
         if row >= 0:
-            size[row] += extent
+            rest, length, extent = first + start, stop - start, stop - start
+            size[row] += length
             for axis in range(len(shape) - 1, -1, -1):
                 rest, at = divmod(rest, shape[axis])
-                sums[row, axis] += length[run] * (at + (extent - 1) / 2)
+                centre[axis] = at + (extent - 1) / 2
+                sums[row, axis] += length * centre[axis]
                 low[row, axis] = min(np.int64(low[row, axis]), at)
                 high[row, axis] = max(np.int64(high[row, axis]), at + extent)
                 extent = 1
             for plane in range(len(values)):
                 total = 0.0
-                for pixel in range(start[run], start[run] + length[run]):
+                for pixel in range(start, stop):
                     total += values[plane, np.uint64(pixel)]
                 sums[row, len(shape) + plane] += total
+            for i in range(len(origin)):
+                for j in range(len(origin)):
+                    moments[row, i, j] += length * (origin[i] + centre[i]) * (origin[j] + centre[j])
+            if len(origin):
+                moments[row, -1, -1] += length * (length * length - 1) / 12
+        start = stop
 
 
 @kernel

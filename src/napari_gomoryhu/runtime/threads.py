@@ -22,8 +22,11 @@ from ..arrays import Array
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 
-# Worth waking a thread for, and yet a few float32 arrays of this size fit in a core's own cache.
+# A few float32 arrays of this size fit in a core's own cache.
 _SLAB_PIXELS = 2**16
+# On fewer slabs of that size, a simple pass gains less than it costs to wake a thread and to share
+# the interpreter lock with it.
+_WORTH_THREADS = 8
 # A slab is at least this many times as thick as its overlap with the next.
 _REACHES = 8
 
@@ -59,6 +62,8 @@ def slabs(shape: Sequence[int], thinnest: int = 1) -> list[slice]:
 
 def over_slabs(function: Callable[[slice], Value], shape: Sequence[int]) -> list[Value]:
     """Call `function` with each of the `slabs` of an array, and return its values in order."""
+    if prod(shape) < _WORTH_THREADS * _SLAB_PIXELS:
+        return [function(rows) for rows in slabs(shape)]
     return in_threads(function, slabs(shape))
 
 

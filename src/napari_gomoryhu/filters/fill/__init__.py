@@ -13,7 +13,7 @@ import numpy as np
 
 from ...arrays import Array, Bools
 from ...scan import Frame
-from ..sampling import overview, patches
+from ..sampling import known_pixels, overview, patches
 from .evidence import dilated, equal, is_fill, opened
 
 FILL_REACH = 3
@@ -100,7 +100,7 @@ def _plain_fill(frame: Frame, around_objects: bool) -> _Fill | None:
         step = np.multiply(stride, frame.step)
         missing, measured = ~sample.inside(), bool(np.isfinite(value).all())
         beside = dilated(outer := equal(sample.pixels, value) | missing)
-        inner = _commonest(sample.pixels[dilated(beside) & ~outer])
+        inner = _commonest(known_pixels(replace(sample, maps={"mask": dilated(beside) & ~outer})))
         if inner is not None:
             joined = replace(sample, pixels=np.where(beside[..., None], inner, sample.pixels))
             if is_fill(inner, joined, step, around_objects):

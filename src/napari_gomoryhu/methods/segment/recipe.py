@@ -34,7 +34,7 @@ class Fields:
     zone
         No basin crosses the outline of these pixels.
     moments
-        Whether each node's features are followed by its `second_moments`.
+        Whether each node's features are followed by its second moments, as in `RegionTable.of`.
     ripple_steps
         How far shallow basins may drain into deeper ones. That adds `ripple_reach` to the halo, and
         does not heed a `zone`.

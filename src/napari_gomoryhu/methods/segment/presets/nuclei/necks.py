@@ -82,7 +82,7 @@ class Necks:
         region = default_regions(ranking, len(sizes))
         areas = np.bincount(region + 1, sizes)[1:].astype(float)
         if not len(areas):
-            return ()
+            return () if self.empty else ("No object was found. Check object_size and any priors.",)
         notes = []
         if areas.sum() > _CROWDED * np.prod(self.extents.shape, dtype=float):
             notes.append("Most of the field is foreground, so the background is a guess.")
@@ -90,7 +90,7 @@ class Necks:
         if not 1 / _OFF_SIZE < found / self.diameter < _OFF_SIZE:
             notes.append(
                 f"The objects found are about {found:.0f} pixels across, but object_size is "
-                f"{self.diameter:.0f}. They may be clumps or fragments."
+                f"{self.diameter:.3g}. They may be clumps or fragments."
             )
         return tuple(notes)
 
@@ -104,9 +104,9 @@ class Necks:
         unlike = levels.max(axis=1) / levels.min(axis=1)
         # In a mottled lobe any cut is light, so a light one says less.
         even = lobe[:, _CONDUCTANCE] / lobe[:, _SIZE]
-        rounder = self._misfit(lobe + rest) / self._misfit(rest)
-        odds = self._size(lobe) ** 3 * (narrow * unlike * even * rounder) ** 1.5
-        odds *= np.sqrt(_EVEN_LOBE / self._misfit(lobe))
+        misfit, of_rest, of_both = self._misfit(np.vstack([lobe, rest, lobe + rest])).reshape(3, -1)
+        odds = self._size(lobe) ** 3 * (narrow * unlike * even * (of_both / of_rest)) ** 1.5
+        odds *= np.sqrt(_EVEN_LOBE / misfit)
         return np.where(lobe[:, _SIZE] < self.min_size, np.inf, 1 / np.cbrt(odds))
 
     def _object_heights(self, totals: Floats) -> Floats:
@@ -125,7 +125,7 @@ class Necks:
 
     def _misfit(self, totals: Floats) -> Floats:
         ndim = len(self.extents.step)
-        position, moments = np.split(totals[:, _POSITION:], [ndim], axis=1)
+        position, moments = totals[:, _POSITION : _POSITION + ndim], totals[:, _POSITION + ndim :]
         missing = np.maximum(1 - ellipse_fill(totals[:, _SIZE], position, moments), 0)
         return missing / (ndim - 1) + LEAST_MISFIT
 
