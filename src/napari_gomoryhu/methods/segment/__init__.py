@@ -60,8 +60,8 @@ def segment(
     tile : int, optional
         Solve in tiles of this side, in pixels. The result does not depend on it.
     workers, scheduler : optional
-        The number of local processes for the tiles, or the address of a Dask scheduler. By
-        default a `dask.distributed` client is used if there is one, and otherwise every core.
+        The number of local processes for the tiles, counting this one, or the address of a Dask
+        scheduler. By default a `dask.distributed` client if there is one, and else every core.
     work_dir : path, optional
         Where finished tiles are kept, so that a run can resume. The result reads from it, and
         every worker must see it. By default a temporary folder that goes with the result.

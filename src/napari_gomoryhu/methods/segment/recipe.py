@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pkgutil import resolve_name
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
-from ...arrays import Bools, Floats
+from ...arrays import Bools, Box, Floats
 from ...filters.fill import without_fill
 from ...hierarchy.partitions import Ranking
 from ...hierarchy.region_tree import Nodes
@@ -77,6 +77,18 @@ class Recipe(Protocol):
 
     def rank(self, nodes: Nodes) -> Ranking:
         """Order the cuts by salience, and say where the default partition lies."""
+        ...
+
+
+@runtime_checkable
+class Cropping(Protocol):
+    """A recipe that spares its last steps the part of the halo that only its first ones read."""
+
+    late_halo: tuple[int, ...]
+    """The part of `halo` that the last steps need."""
+
+    def fields(self, block: Frame, window: Box = ()) -> Fields:
+        """Return the fields of a window. Beyond `late_halo` of its rim, they are the block's."""
         ...
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import Ints
+from ...arrays import Box, Ints
 from ...cuts.gomory_hu.tree import CutTree
 from ...filters.fill import keeping_strays
 from ...graphs import grid
@@ -21,7 +21,7 @@ from ...runtime.threads import together
 from ...scan import Frame
 from ...segmentation import Partitions
 from .priors import CapacityFunction, apply_priors, own_capacities
-from .recipe import Fields, Recipe
+from .recipe import Cropping, Fields, Recipe
 
 # For the tree and its ranking. A vertex has more borders in 3D.
 _BYTES_PER_VERTEX_AND_AXIS = 380
@@ -36,10 +36,18 @@ class Vertices:
     borders: Borders
 
 
-def pixel_graph(recipe: Recipe, block: Frame, capacity: CapacityFunction | None = None) -> Fields:
-    """Return the preset's fields with the user's own knowledge applied, as a sealed grid graph."""
+def pixel_graph(
+    recipe: Recipe, block: Frame, capacity: CapacityFunction | None = None, window: Box = ()
+) -> Fields:
+    """Return the preset's fields with the user's own knowledge applied, as a sealed grid graph.
+
+    A `Cropping` recipe may be asked for just a `window` of the block.
+    """
     block = keeping_strays(block)
-    fields = recipe.fields(block)
+    if window and isinstance(recipe, Cropping):
+        fields, block = recipe.fields(block, window), block.block(window)
+    else:
+        fields = recipe.fields(block)
     if capacity is not None:
         fields = replace(fields, capacities=own_capacities(capacity, block))
     if "vertices" in block.maps:

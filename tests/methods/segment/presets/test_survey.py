@@ -110,3 +110,4 @@ def test_notes_name_what_is_doubtful():
     assert nuclei(stained(TRUTH)).notes == ()
     assert "Nothing stands out" in nuclei(stained(0 * TRUTH)).notes[0]
     assert "object_size is 50" in nuclei(stained(TRUTH), object_size=50).notes[0]
+    assert "No object" in nuclei(stained(TRUTH), probability=0.0 * TRUTH).notes[0]

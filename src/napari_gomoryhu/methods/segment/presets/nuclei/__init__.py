@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from .....arrays import Bools, Box, Floats
 from .....filters.gaussian import reach, smooth
 from .....filters.morphology import depth, radii
 from .....graphs import grid
@@ -61,16 +62,26 @@ class Nuclei:
         empty = survey.empty and not guided
         self.necks = Necks(2 * radius, found.contrast, min_size, Extents(frame.shape, step), empty)
         self._relief_scale = max(found.scale, 0.7)  # less leaves a basin on every step of a rim
-        stages = found.halo(step), radii(radius, step), reach(self._relief_scale, step)
-        self.halo = tuple(2 + sum(reaches) for reaches in zip(*stages, strict=True))
+        late = np.add(radii(radius, step), reach(self._relief_scale, step)) + 2
+        self.late_halo, self.halo = tuple(late.tolist()), tuple((late + found.halo(step)).tolist())
 
-    def fields(self, block: Frame) -> Fields:
-        found, inside, step = self.foreground, block.inside(), block.step
+    def fields(self, block: Frame, window: Box = ()) -> Fields:
+        mask, relief, features = self._unsmoothed(block, window)
+        relief, conductance = smooth(relief, self._relief_scale, block.step), features[1]
+        if self._by_pixel:
+            features[3] = np.maximum(1 - relief, 0.02) ** _CORE_POWER
+            conductance = conductance * features[3]
+        capacities = grid.on_faces(np.minimum, conductance)
+        return Fields(capacities, mask, relief, np.moveaxis(features, 0, -1), moments=True)
+
+    def _unsmoothed(self, block: Frame, window: Box) -> tuple[Bools, Floats, Floats]:
+        """Return the foreground, the relief, and the planes of features that `Necks` reads."""
+        found, inside = self.foreground, block.inside()
         belief = object_belief(block, self.settings.prior_weight)
-        mask, margin, seam = found.find(block, inside, belief)
+        mask, margin, seam = (image[window] for image in found.find(block, inside, belief))
         # Like the image's own edge, missing pixels do not make an object any narrower.
-        relief = depth(mask | ~inside, found.radius, step)
-        features = np.empty((3 + self._by_pixel, *block.shape), np.float32)
+        relief = depth(mask | ~inside[window], found.radius, block.step)
+        features = np.empty((3 + self._by_pixel, *mask.shape), np.float32)
 
         def combine(rows: slice) -> None:
             np.add(1 - relief[rows] / found.radius, seam[rows], out=relief[rows])
@@ -79,13 +90,8 @@ class Nuclei:
             conductance *= features[2, rows]
             conductance.clip(1e-9, 1, out=conductance)  # an arc of 0 would be no arc
 
-        over_slabs(combine, block.shape)
-        relief, conductance = smooth(relief, self._relief_scale, step), features[1]
-        if self._by_pixel:
-            features[3] = np.maximum(1 - relief, 0.02) ** _CORE_POWER
-            conductance = conductance * features[3]
-        capacities = grid.on_faces(np.minimum, conductance)
-        return Fields(capacities, mask, relief, np.moveaxis(features, 0, -1), moments=True)
+        over_slabs(combine, mask.shape)
+        return np.ascontiguousarray(mask), relief, features
 
     def rank(self, nodes: Nodes) -> Ranking:
         ranking = self._rank_pixels(nodes) if self._by_pixel else self.necks.rank(nodes)
