@@ -311,6 +311,11 @@ def test_tiles_are_larger_where_filters_reach_far(shape, halo, counts):
     assert TileGrid.of(frame, None, (halo,) * len(shape)).counts == counts
 
 
+def test_the_halos_of_two_tiles_share_one_chunk():
+    [(_, frame)] = gh.Scan.of(da.zeros((4096, 5000), chunks=1024)).frames()
+    assert TileGrid.of(frame, None, (80, 80)).edges == ((0, 2128, 4096), (0, 1667, 3334, 5000))
+
+
 def test_tiles_that_cannot_fit_on_the_disk_are_refused_but_a_run_may_resume(tmp_path, monkeypatch):
     image, options = np.eye(64, dtype=np.uint8), {"tile": 32, "workers": 1, "work_dir": tmp_path}
     with monkeypatch.context() as patch:

@@ -1,6 +1,7 @@
 """How a frame is divided into tiles."""
 
 import math
+from bisect import bisect
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -30,10 +31,11 @@ class TileGrid:
             raise ValueError(f"A tile must have from 1 to {_LARGEST:,} pixels, not side {side}.")
         chunks = getattr(frame.pixels, "chunks", ())[:-1]
         if side is not None:
-            chunks = normalize_chunks(side, frame.shape)
-        elif not _are_good_tiles(chunks):
-            chunks = normalize_chunks(_even_sides(frame, np.array(halo)), frame.shape)
-        return cls(tuple(tuple(np.unique(np.cumsum((0, *sizes))).tolist()) for sizes in chunks))
+            return cls(_edges(normalize_chunks(side, frame.shape)))
+        if _are_good_tiles(chunks):
+            return cls(_edges(chunks))
+        even = _edges(normalize_chunks(_even_sides(frame, np.array(halo)), frame.shape))
+        return cls(tuple(map(_clear_of, even, _edges(chunks), halo)) if chunks else even)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -64,6 +66,24 @@ def lazy_window(frame: Frame, window: tuple[slice, ...]) -> Frame:
     return replace(
         frame, pixels=cut(frame.pixels), maps=maps, origin=tuple(s.start for s in window)
     )
+
+
+def _edges(chunks: tuple[tuple[int, ...], ...]) -> tuple[tuple[int, ...], ...]:
+    return tuple(tuple(np.unique(np.cumsum((0, *sizes))).tolist()) for sizes in chunks)
+
+
+def _clear_of(edges: tuple[int, ...], borders: tuple[int, ...], halo: int) -> tuple[int, ...]:
+    """Move each inner edge a little, if that keeps the halos on both its sides within one chunk.
+
+    Otherwise tiles of 2 x 2 chunks would each decompress 4 x 4 of them, and not 3 x 3.
+    """
+    moved = list(edges)
+    for place, edge in enumerate(edges[1:-1], 1):
+        after = bisect(borders, edge)
+        low, high = borders[after - 1] + halo, borders[after] - halo
+        if low <= high and halo * _HALOS_ACROSS <= edges[1]:
+            moved[place] = min(max(edge, low), high)
+    return tuple(moved)
 
 
 def _are_good_tiles(chunks: tuple[tuple[int, ...], ...]) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 from dask.local import get_sync
 from dask.tokenize import tokenize
 
-from ....arrays import Array
+from ....arrays import Array, widened
 from ....cuts.gomory_hu.tile_trees import Fragment, Settled, join
 from ....progress import Progress
 from ....scan import Frame
@@ -22,7 +22,7 @@ from ..stages import arrange
 from .gather import Tally, gather
 from .layout import TileGrid, lazy_window
 from .store import StoredTile, TileStore
-from .tile import solve_tile, with_halo
+from .tile import halo_of, solve_tile
 from .workers import Levels, Workers
 
 _FAN_IN = {2: 4, 3: 2}
@@ -50,7 +50,7 @@ def solve_in_tiles(
     tally = Tally()
     workers.expect(frame.shape)
     recipe = fit(frame)
-    layout, store = TileGrid.of(frame, side, recipe.halo), TileStore(work_dir)
+    layout, store = TileGrid.of(frame, side, halo_of(recipe)), TileStore(work_dir)
     persisted = workers.hold(frame.pixels, *frame.maps.values())
     if workers.remote and not persisted:
         workers.require_same(_probe(frame))
@@ -88,7 +88,7 @@ def _tiles(
     jobs, fingerprint = [], _fingerprint(recipe)
     for number, index in enumerate(layout):
         window = layout.window(index)
-        block = lazy_window(frame, with_halo(window, recipe, frame.shape))
+        block = lazy_window(frame, widened(window, halo_of(recipe), frame.shape))
         job = partial(_tile, recipe, fingerprint, capacity, window, frame.shape, number, store)
         # Dask computes the arrays in a task's arguments, but not those bound to its function.
         jobs.append(dask.delayed(job, pure=False)(block) if persisted else partial(job, block))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ....arrays import Ints, widened
+from ....arrays import Box, Ints, widened
 from ....cuts.gomory_hu.network import Network
 from ....cuts.gomory_hu.tile_trees import Fragment, Settled, settle
 from ....filters.fill import FILL_REACH
@@ -13,12 +13,12 @@ from ....graphs.rag import Borders
 from ....hierarchy.table import RegionTable
 from ....scan import Frame
 from ..priors import CapacityFunction
-from ..recipe import Fields, Recipe
+from ..recipe import Cropping, Fields, Recipe
 from ..stages import gather_vertices, join_vertices, pixel_graph
 from .runs import encode
 
 # Beyond the preset's halo: the next tile's first pixel, its neighbour, and that one's prior.
-_MARGIN = 3 + FILL_REACH
+_MARGIN = 3
 NAME_BITS = 32
 """A vertex is named by its tile's number, above this many bits of its number in the tile."""
 
@@ -33,9 +33,9 @@ class SolvedTile:
     settled: Settled
 
 
-def with_halo(window: Sequence[slice], recipe: Recipe, shape: Sequence[int]) -> tuple[slice, ...]:
-    """Return the window to read so that a tile's fields are those of the whole frame."""
-    return widened(window, [halo + _MARGIN for halo in recipe.halo], shape)
+def halo_of(recipe: Recipe) -> tuple[int, ...]:
+    """Return how far beyond a tile to read, so that its fields are those of the whole frame."""
+    return tuple(halo + _MARGIN + FILL_REACH for halo in recipe.halo)
 
 
 def solve_tile(
@@ -50,13 +50,17 @@ def solve_tile(
 
     Returns the runs of the tile's vertices, what is settled, and what is not.
     """
-    fields = pixel_graph(recipe, block, capacity)
+    kept: Box = ()
+    if isinstance(recipe, Cropping):
+        kept = widened(
+            _within(block, window), np.add(recipe.late_halo, _MARGIN).tolist(), block.shape
+        )
+    fields, block = pixel_graph(recipe, block, capacity, kept), block.block(kept)
     join_vertices(recipe, block, fields)
-    own = tuple(
-        slice(s.start - at, s.stop - at) for s, at in zip(window, block.origin, strict=True)
-    )
+    own = _within(block, window)
     tile, entries = block.block(own), _entries(fields, own)
-    vertices = gather_vertices(recipe, tile, _with_next_pixels(fields, own))
+    fields = _with_next_pixels(fields, own)  # frees the wider capacities
+    vertices = gather_vertices(recipe, tile, fields)
     del fields
 
     count, corner = len(vertices.table.size), np.array(tile.origin)[:, None]
@@ -79,6 +83,13 @@ def solve_tile(
     first_pixel = _first_pixels(runs, count, tile, shape)
     solved = SolvedTile(first_pixel, vertices.table.moved(tile.origin), vertices.borders, settled)
     return runs, solved, fragment
+
+
+def _within(block: Frame, window: Sequence[slice]) -> Box:
+    """Restate a window of the frame in a block's own coordinates."""
+    return tuple(
+        slice(s.start - at, s.stop - at) for s, at in zip(window, block.origin, strict=True)
+    )
 
 
 def _first_pixels(runs: Ints, count: int, tile: Frame, shape: Sequence[int]) -> Ints:
