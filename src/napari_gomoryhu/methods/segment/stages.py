@@ -25,6 +25,7 @@ from .recipe import Cropping, Fields, Recipe
 
 # For the tree and its ranking. A vertex has more borders in 3D.
 _BYTES_PER_VERTEX_AND_AXIS = 380
+_NOTHING = "No object was found. Check the object size, and any mask or probability map."
 
 
 @dataclass(frozen=True)
@@ -103,4 +104,5 @@ def arrange(recipe: Recipe, nodes: Nodes, node: Any) -> Partitions:
     table = nodes.table.merged(leaf, hierarchy.max_k + 1)
     tree = CutTree(node, nodes.arcs, nodes.flows, recipe.threshold)
     nuclear = None if ranking.nuclear is None else np.append(ranking.nuclear, False)
-    return Partitions(settings, node, leaf, hierarchy, table, tree, recipe.notes, nuclear)
+    notes = recipe.notes or (() if hierarchy.default_k else (_NOTHING,))
+    return Partitions(settings, node, leaf, hierarchy, table, tree, notes, nuclear)

@@ -78,7 +78,8 @@ class Nuclei:
         """Return the foreground, the relief, and the planes of features that `Necks` reads."""
         found, inside = self.foreground, block.inside()
         belief = object_belief(block, self.settings.prior_weight)
-        mask, margin, seam = (image[window] for image in found.find(block, inside, belief))
+        mask, margin, seam = found.find(block, inside, belief)
+        mask, margin, seam = mask[window], margin[window], seam[window]
         # Like the image's own edge, missing pixels do not make an object any narrower.
         relief = depth(mask | ~inside[window], found.radius, block.step)
         features = np.empty((3 + self._by_pixel, *mask.shape), np.float32)

@@ -82,7 +82,7 @@ class Necks:
         region = default_regions(ranking, len(sizes))
         areas = np.bincount(region + 1, sizes)[1:].astype(float)
         if not len(areas):
-            return () if self.empty else ("No object was found. Check object_size and any priors.",)
+            return ()
         notes = []
         if areas.sum() > _CROWDED * np.prod(self.extents.shape, dtype=float):
             notes.append("Most of the field is foreground, so the background is a guess.")
