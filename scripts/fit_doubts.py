@@ -2,31 +2,38 @@
 
 `python -m benchmarks review` scores images that are left out here. A preset makes few errors, so
 each image is also used shrunk, and with errors put in, which stands for other tools' labels.
+Cultured nuclei are also used with copies of some pasted against others, for more fused pairs.
 """
 
 import argparse
 import json
+import re
 from collections.abc import Iterator
+from dataclasses import asdict, replace
+from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import tifffile
-from scipy import optimize
+from scipy import ndimage, optimize
+from skimage.segmentation import clear_border
 from skimage.transform import resize
 
 import napari_gomoryhu as gh
-from napari_gomoryhu.arrays import Array, Floats, Ints
+from napari_gomoryhu.arrays import Array, Floats, Ints, widened
 from napari_gomoryhu.review import odds
 from napari_gomoryhu.review.candidates import Candidates, Proposer
+from napari_gomoryhu.review.odds import Model
 from napari_gomoryhu.review.proposals import TreeCuts
 from napari_gomoryhu.review.table import regions_in, touching
 from napari_gomoryhu.settings.segment import Preset
 
+_CULTURED, _CROWDED_COPIES = "lab/fluorescence/dsb*", 3
 # Each set's preset and weight. A set counts less if its labels leave many objects out, or if the
 # preset makes so many errors there that they would drown the rest.
 SETS: dict[str, tuple[Preset, float]] = {
-    "lab/fluorescence/dsb*": ("nuclei", 1),
+    _CULTURED: ("nuclei", 1),
     "lab/fluorescence/embryo*": ("nuclei", 0.1),
     "lab/tissue_nuclei/*": ("nuclei", 0.1),
     "lab/histology/dsbhe*": ("nuclei", 0.3),
@@ -41,6 +48,10 @@ _SHRUNK, _SPOILT_SHARE = 0.6, 0.08
 _RIDGE, _OFFSET_RIDGE = 3.0, 3.0
 # Errors that were put in are easier to see than real ones, so they count less.
 _SPOILT_WEIGHT = 0.2
+# Only missed objects gain by boosted trees, of which they get so many.
+_BOOSTED, _TREES = "add, objects", 120
+# Their depth, the thresholds and share of features that a fork may try, their rate and their ridge.
+_DEPTH, _THRESHOLDS, _TRIED, _RATE, _LEAF_RIDGE = 3, 15, 0.3, 0.12, 10.0
 
 
 class Examples(NamedTuple):
@@ -72,8 +83,42 @@ def examples(path: Path, preset: Preset) -> Iterator[Examples]:
     yield from _examples(gh.proofread(_spoilt(result.labels()), image, **layout), truth)
     if truth.ndim == 2:
         shape = np.rint(_SHRUNK * np.array(truth.shape))
-        image, truth = resize(image, shape), resize(truth, shape, 0, anti_aliasing=False)
-        yield from _examples(gh.segment(image, preset, **layout), truth)
+        small, coarse = resize(image, shape), resize(truth, shape, 0, anti_aliasing=False)
+        yield from _examples(gh.segment(small, preset, **layout), coarse)
+    for seed in range(_CROWDED_COPIES * path.match(_CULTURED + ".image.tif")):
+        crowded, labels = _crowded(image.astype(float), truth, np.random.default_rng(seed))
+        for splits in islice(_examples(gh.segment(crowded, preset), labels), 1):
+            yield splits._replace(spoilt=True, weight=2 * splits.weight)
+
+
+def _crowded(image: Floats, truth: Ints, rng: np.random.Generator) -> tuple[Floats, Ints]:
+    """Paste turned copies of some nuclei so that each overlaps another a little."""
+    floor, count = np.median(image[truth == 0]), int(truth.max())
+    bright, labels = image - floor, truth.copy()
+    centres = np.array(ndimage.center_of_mass(truth > 0, truth, range(1, count + 1)))
+    radii = np.sqrt(np.bincount(truth.ravel())[1:] / np.pi)
+    boxes, whole = ndimage.find_objects(truth), np.setdiff1d(clear_border(truth, 3), [0]) - 1
+    for host in rng.permutation(count)[: min(count // 3 + 1, 20) * bool(len(whole))]:
+        guest, turns, angle = rng.choice(whole), rng.integers(4), rng.uniform(0, 2 * np.pi)
+        box = widened(boxes[guest], 3, truth.shape)
+        mask = truth[box] == guest + 1
+        with_halo = ndimage.binary_dilation(mask, iterations=2) & (mask | (truth[box] == 0))
+        copy = (image[box] - floor).clip(0) * ndimage.gaussian_filter(1.0 * with_halo, 0.7)
+        copy, mask = np.rot90(copy, turns), np.rot90(mask, turns)
+        away = (radii[host] + radii[guest]) * rng.uniform(0.55, 0.95)
+        centre = centres[host] + away * np.array([np.cos(angle), np.sin(angle)])
+        low = (centre - np.divide(mask.shape, 2)).astype(int)
+        if np.any((low < 0) | (low + mask.shape > truth.shape)):
+            continue
+        box = tuple(map(slice, low, low + mask.shape))
+        hidden = np.bincount(labels[box][mask], minlength=labels.max() + 1)[1:]
+        if hidden.sum() > 0.4 * mask.sum() or any(hidden > 0.4 * np.bincount(labels.ravel())[1:]):
+            continue
+        # Where two overlap, the signal lies between their sum and the brighter one.
+        under, power = bright[box].copy(), rng.choice([1.5, 3, 8])
+        bright[box] = under.clip(max=0) + (under.clip(0) ** power + copy**power) ** (1 / power)
+        labels[box][mask & ((labels[box] == 0) | (copy > under))] = labels.max() + 1
+    return bright + floor, labels
 
 
 def _spoilt(labels: Ints) -> Ints:
@@ -164,50 +209,107 @@ def _rightness(edits: Candidates, truth: Ints) -> Floats:
     return 1.0 * (gain <= 0) * per_set(np.logical_or, most[0] & most[1])
 
 
-def fit(rows: list[Examples]) -> dict[str, float]:
-    """Fit one logistic regression, with an offset for each image, as the user's answers will find.
+class _Loss:
+    """How badly some log odds fit the examples.
 
     The edits of one place compete with each other and with doing nothing. Any right one may win,
-    so the model learns from the cut that shows the error best, and not from lucky ones.
+    so a model learns from the cut that shows the error best, and not from lucky ones.
     """
+
+    def __init__(self, rows: list[Examples]) -> None:
+        right = np.concatenate([row.right for row in rows])
+        sizes = [np.unique(row.place, return_counts=True)[1] for row in rows]
+        image, size = np.repeat(np.arange(len(rows)), list(map(len, sizes))), np.concatenate(sizes)
+        weight, spoilt = np.array([(row.weight, row.spoilt) for row in rows])[image].T
+        self._place, self._starts = np.repeat(np.arange(len(size)), size), np.cumsum(size) - size
+        self._weight = weight * _SPOILT_WEIGHT**spoilt
+        self.image, self.spoilt = image[self._place], spoilt[self._place]
+        best = np.maximum.reduceat(right, self._starts)
+        self._needed = np.minimum(2 * best, 1)
+        self._merit = ((right + 1e-9) / (best[self._place] + 1e-9)) ** 2
+
+    def __call__(self, score: Floats) -> tuple[float, Floats, Floats]:
+        """Return the loss, and for each edit its slope and roughly its curvature."""
+        each, place, weight = np.exp(score.clip(-200, 200)), self._place, self._weight
+        total = 1 + np.add.reduceat(each, self._starts)
+        good = np.add.reduceat(each * self._merit, self._starts)
+        expected = each * (weight / total)[place]
+        error = expected - each * self._merit * (weight * self._needed / good)[place]
+        value = weight @ (np.log(total) - self._needed * np.log(good))
+        return value, error, expected * (1 / total + 0.05)[place]
+
+
+def fit(rows: list[Examples]) -> Model:
+    """Fit one model, with an offset for each image, as the user's answers will find."""
     rows = [row for row in rows if len(row.right)]
-    values, right = (np.concatenate(x) for x in zip(*(row[2:4] for row in rows), strict=True))
+    loss, values = _Loss(rows), np.concatenate([row.evidence for row in rows])
     mean, spread = values.mean(axis=0), values.std(axis=0) + 0.01
     inputs = (values - mean) / spread
-    sizes = [np.unique(row.place, return_counts=True)[1] for row in rows]
-    image, size = np.repeat(np.arange(len(rows)), list(map(len, sizes))), np.concatenate(sizes)
-    weight, spoilt = np.array([(row.weight, row.spoilt) for row in rows])[image].T
-    weight *= _SPOILT_WEIGHT**spoilt
-    place, starts = np.repeat(np.arange(len(size)), size), np.cumsum(size) - size
-    best = np.maximum.reduceat(right, starts)
-    needed, merit = np.minimum(2 * best, 1), ((right + 1e-9) / (best[place] + 1e-9)) ** 2
     ridge = np.r_[[_RIDGE] * len(mean), [_OFFSET_RIDGE] * len(rows), 0.01, 0.1]
 
-    def loss(solution: Floats) -> tuple[float, Floats]:
+    def scores(solution: Floats) -> Floats:
         slopes, offsets, (constant, shift) = np.split(solution, [len(mean), -2])
-        score = inputs @ slopes.astype("f4") + (constant + offsets[image] + shift * spoilt)[place]
-        each = np.exp(score.clip(-200, 200))
-        total, good = 1 + np.add.reduceat(each, starts), np.add.reduceat(each * merit, starts)
-        value = weight @ (np.log(total) - needed * np.log(good)) + ridge @ solution**2 / 2
-        error = each * ((weight / total)[place] - merit * (weight * needed / good)[place])
-        of_place = np.add.reduceat(error, starts)
-        offsets = np.r_[np.bincount(image, of_place), of_place.sum(), of_place @ spoilt]
-        return value, np.r_[error.astype("f4") @ inputs, offsets] + ridge * solution
+        return inputs @ slopes.astype("f4") + constant + offsets[loss.image] + shift * loss.spoilt
 
-    start = np.r_[np.zeros(len(ridge) - 2), -6, 0]
-    found = optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 100}).x
+    def penalized(solution: Floats) -> tuple[float, Floats]:
+        value, error, _ = loss(scores(solution))
+        offsets = np.r_[np.bincount(loss.image, error), error.sum(), error @ loss.spoilt]
+        gradient = np.r_[error.astype("f4") @ inputs, offsets]
+        return value + ridge @ solution**2 / 2, gradient + ridge * solution
+
+    start, options = np.r_[np.zeros(len(ridge) - 2), -6, 0], {"maxiter": 100}
+    found = optimize.minimize(penalized, start, jac=True, method="L-BFGS-B", options=options).x
     slopes = found[: len(mean)] / spread
-    model = {"constant": found[-2] - mean @ slopes} | dict(zip(rows[0].names, slopes, strict=True))
-    return {name: round(float(value), 3) for name, value in model.items()}
+    named = dict(zip(rows[0].names, _rounded(slopes), strict=True))
+    model = Model(_rounded(found[-2] - mean @ slopes), named)
+    return _boosted(model, loss, values, scores(found)) if rows[0].model == _BOOSTED else model
 
 
-def fit_all(rows: list[Examples]) -> dict[str, dict[str, float]]:
+def _boosted(model: Model, loss: _Loss, values: Floats, score: Floats) -> Model:
+    """Add trees one at a time, each a Newton step from the `score` so far (Friedman, 2001)."""
+    # Thresholds are spread over the edits that are still in doubt, and not over the hopeless ones.
+    shares = np.arange(1, _THRESHOLDS + 1) / (_THRESHOLDS + 1)
+    edges = np.quantile(values[score > -6], shares, axis=0).T.astype(float).round(3)
+    bins = [np.searchsorted(own, column) for own, column in zip(edges, values.T, strict=True)]
+    rng, trees = np.random.default_rng(0), []
+    for _ in range(_TREES):
+        (_, error, curvature), leaf, forks = loss(score), np.zeros(len(score), int), []
+        for bit in range(_DEPTH):
+            tried = rng.permutation(len(bins))[: int(_TRIED * len(bins))]
+            gains = np.array([_gains(leaf, bins[x], error, curvature) for x in tried])
+            at, edge = np.unravel_index(gains.argmax(), gains.shape)
+            leaf |= (bins[tried[at]] > edge) << bit
+            forks.append((int(tried[at]), float(edges[tried[at], edge])))
+        error, curvature = (np.bincount(leaf, x, 2**_DEPTH) for x in (error, curvature))
+        step = -_RATE * error / (curvature + _LEAF_RIDGE)
+        score = score + step[leaf]
+        trees.append((*zip(*forks, strict=True), _rounded(step)))
+    features, thresholds, leaves = zip(*trees, strict=True)
+    return replace(model, features=features, thresholds=thresholds, leaves=leaves)
+
+
+def _gains(leaf: Ints, bins: Ints, error: Floats, curvature: Floats) -> Floats:
+    """Return how much the loss would fall if every leaf forked at each threshold of one feature."""
+    cell, shape = leaf * (_THRESHOLDS + 1) + bins, (2**_DEPTH, _THRESHOLDS + 1)
+    sums = [np.bincount(cell, x, np.prod(shape)).reshape(shape) for x in (error, curvature)]
+    below = np.cumsum(sums, axis=-1)
+    sides = below[..., :-1], below[..., -1:] - below[..., :-1]
+    return np.sum([x**2 / (y + _LEAF_RIDGE) for x, y in sides], axis=(0, 1))
+
+
+def _rounded(values: Floats) -> Any:
+    return np.round(values, 3).tolist()
+
+
+def fit_all(rows: list[Examples]) -> dict[str, Model]:
     names = sorted({row.model for row in rows})
     return {name: fit([row for row in rows if row.model == name]) for name in names}
 
 
-def write(models: dict[str, dict[str, float]]) -> None:
-    Path(odds.__file__).with_name("weights.json").write_text(json.dumps(models, indent=2) + "\n")
+def write(models: dict[str, Model]) -> None:
+    text = json.dumps({name: asdict(model) for name, model in models.items()}, indent=2)
+    text = re.sub(r"\[[^][]*\]", lambda row: json.dumps(json.loads(row[0])), text)  # a tree a line
+    Path(odds.__file__).with_name("weights.json").write_text(text + "\n")
 
 
 def main() -> None:

@@ -43,6 +43,19 @@ def test_the_first_four_doubts_mend_the_four_errors(depth, look):
     assert_array_equal(result.labels(), flawed)
 
 
+def test_a_dim_object_is_found_among_many_brighter_halos():
+    rows, columns = np.indices((400, 400))
+    distance = np.hypot(rows % 50 - 25, columns % 50 - 25)
+    truth = (distance < 12) * (1 + 8 * (rows // 50) + columns // 50)
+    dim = (rows // 50 == 3) & (columns // 50 == 4)
+    image = np.where(dim, 8 * (truth > 0), 200 * np.exp((12 - distance).clip(max=0) / 3))
+    image += np.random.default_rng(0).normal(0, 2, image.shape)
+    result = gh.proofread(truth * ~dim, image)
+    next(x for x in result.doubts() if x.kind == "add").accept()
+    added = result.labels() * dim > 0
+    assert np.sum(added & (truth > 0)) > 0.5 * np.sum(added | (dim & (truth > 0)))
+
+
 def test_a_faint_wall_inside_one_leaf_is_found():
     rows, columns = np.indices((90, 90))
     cell = 1 + 3 * (rows // 30) + columns // 30

@@ -12,18 +12,21 @@ from ..editing.appearance import Appearance
 from ..editing.painting import flat_pixels
 from ..runtime.threads import in_threads
 from ..scan import Frame
+from .blobs import Blobs, blob_radii, blobs
 from .cut_sums import Cuts, measure_cuts
 from .evidence import Evidence, cut_evidence, object_evidence, region_evidence
 from .odds import log_odds
 from .patch import Patch, surroundings
 from .pixel_sets import PixelSets
-from .proposals import Blobs, TreeCuts, blob_radii, blobs, bright_parts, straight_cuts
+from .proposals import TreeCuts, bright_parts, straight_cuts
 
 # So many of a region's first cuts in the tree are considered: for objects, and for packed cells.
 _CUTS = {False: 3, True: 10}
 _FEWEST_PIXELS = 4
 # A merge is judged from what lies within this many typical diameters of its smaller region.
 _CONTEXT = 1.2
+# So many peaks of the background are looked at, at each scale.
+_PEAKS, _PEAKS_PER_OBJECT = 16, 0.1
 # A missed object is outlined at these shares of its height, within so many radii of its peak.
 _OUTLINES, _WINDOW = np.array([0.15, 0.3, 0.5]), 2.5
 # Pixels are listed in batches of about this many, which bounds the memory.
@@ -120,11 +123,11 @@ class Proposer:
         objects = int(np.count_nonzero(self.unedited) / appearance.size)
         if appearance.packed or not objects:
             return
-        search = partial(blobs, free, appearance, count=objects // 4 + 10)
+        search = partial(blobs, free, appearance, count=_PEAKS + int(_PEAKS_PER_OBJECT * objects))
         for found in in_threads(search, blob_radii(appearance)):
             window = np.prod(2 * _WINDOW * found.radius / np.array(appearance.step) + 1)
             for batch in batches(np.full(len(found.peaks), window)):
-                yield partial(self._outlines, found._replace(peaks=found.peaks[batch]), free)
+                yield partial(self._outlines, found.part(batch), free)
 
     def _outlines(self, found: Blobs, free: Bools) -> Candidates:
         appearance, step = self.appearance, self.appearance.step
@@ -132,13 +135,15 @@ class Proposer:
         boxes = [surroundings(x, _WINDOW * found.radius + 2, step, free.shape) for x in spots]
         sets = PixelSets(boxes, [free[x] for x in boxes], self.unedited, appearance, ring=False)
         pixels, peaks = (flat_pixels(x, free.shape) for x in (sets.points, found.peaks))
-        height, rise = found.height.ravel()[pixels], found.height.ravel()[peaks, None]
+        height, rise = found.height(sets.points), found.rise[:, None]
         sides = sets.flooded(height, sets.first(pixels == sets.spread(peaks)), rise * _OUTLINES)
         cuts = measure_cuts(sets, sides, len(_OUTLINES))
         own = {
             "height": np.log(rise + 1e-3),
             "over noise": np.log(rise / found.noise).clip(0, 5),
             "outline": _OUTLINES,
+            "crowding": found.crowding[:, None],
+            "scale": np.log(found.radius / appearance.diameter),
             "filling": np.log(cuts.part["size"] * np.prod(step)) / len(step) - np.log(found.radius),
         }
         evidence = object_evidence(cuts, appearance)

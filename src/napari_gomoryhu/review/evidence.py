@@ -97,6 +97,11 @@ def object_evidence(cuts: Cuts, appearance: Appearance) -> Evidence:
         "pixels": np.log(np.clip(found["size"], 1, 100)),
         "level": _log(level),
         "rise": np.log(rise),
+        "level outside": _log(outer.mean("signal")),
+        "rim level": _soft(inner.mean("signal") / np.maximum(cuts.part_peak, 1e-3)),
+        "mass over noise": np.log(
+            rise * np.sqrt(found["size"] + 1) / (around.mean("slope") + 1e-4)
+        ),
         "contrast": _soft((level - around.mean("signal")) / rise),
         "clarity": _ratio(rise, around.deviation),
         "uneven outline": _ratio(outer.deviation, rise),

@@ -1,12 +1,13 @@
 """From evidence to the chance that an edit is right, and how answers revise that chance.
 
-Each kind of doubt has two logistic regressions, one for objects and one for packed cells.
+Each kind of doubt has a model for objects, and splits and merges have one for packed cells too.
 `scripts/fit_doubts.py` fits them on public images, and writes `weights.json`.
 """
 
 import json
 from collections.abc import Sequence
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, cached_property
 from importlib.resources import files
 
 import numpy as np
@@ -24,14 +25,51 @@ def model_name(kind: str, packed: bool) -> str:
     return f"{kind}, {'packed' if packed else 'objects'}"
 
 
+@dataclass(frozen=True)
+class Model:
+    """A logistic regression, and perhaps boosted trees that correct it.
+
+    Attributes
+    ----------
+    slopes
+        For each name of the evidence, in the order that `features` count them.
+    features, thresholds
+        Shape `(trees, depth)`. All forks at one depth of a tree ask the same: is this feature above
+        this threshold? So the answers are the bits of the leaf's number, lowest first.
+    leaves
+        Shape `(trees, 2**depth)`: what each leaf adds to the log odds.
+    """
+
+    constant: float
+    slopes: dict[str, float]
+    features: Sequence[Sequence[int]] = ()
+    thresholds: Sequence[Sequence[float]] = ()
+    leaves: Sequence[Sequence[float]] = ()
+
+    def log_odds(self, evidence: Evidence) -> Floats:
+        odds = np.asarray(
+            sum(x * evidence[name] for name, x in self.slopes.items()) + self.constant
+        )
+        if not self.leaves:
+            return odds
+        features, thresholds, leaves = self._trees
+        values = np.stack([evidence[name] for name in self.slopes], -1, dtype=np.float32)
+        leaf = sum((values[..., x] > thresholds[bit]) << bit for bit, x in enumerate(features))
+        return odds + leaves[np.arange(len(leaves)), leaf].sum(axis=-1)
+
+    @cached_property
+    def _trees(self) -> tuple[Ints, Floats, Floats]:
+        return np.transpose(self.features), np.transpose(self.thresholds), np.array(self.leaves)
+
+
 @cache
-def _models() -> dict[str, dict[str, float]]:
-    return json.loads(files(__package__).joinpath("weights.json").read_text())
+def _models() -> dict[str, Model]:
+    stored = json.loads(files(__package__).joinpath("weights.json").read_text())
+    return {name: Model(**fields) for name, fields in stored.items()}
 
 
 def log_odds(kind: str, packed: bool, evidence: Evidence) -> Floats:
-    model = _models()[model_name(kind, packed)]
-    return np.asarray(sum((model[name] * x for name, x in evidence.items()), model["constant"]))
+    return _models()[model_name(kind, packed)].log_odds(evidence)
 
 
 def probabilities(kind: Ints, odds: Floats, answers: Sequence[tuple[Answer, bool]]) -> Floats:

@@ -1,4 +1,4 @@
-"""Where a region might be split, and where an object might have been missed.
+"""Where a region might be split, and what a click on a missed object outlines.
 
 Many more cuts are proposed than could be asked about, and their evidence chooses among them.
 """
@@ -11,9 +11,8 @@ from scipy import ndimage
 from skimage.segmentation import watershed
 
 from ..arrays import Bools, Floats, Ints
-from ..editing.appearance import Appearance
 from ..filters.gaussian import smooth
-from ..filters.morphology import dilate, opening
+from ..filters.morphology import dilate
 from ..hierarchy.dendrogram import Branches
 from ..runtime.kernels import kernel
 from .patch import Patch
@@ -93,38 +92,6 @@ def bright_parts(regions: PixelSets) -> Proposals:
     levels = low[:, None] + _BRIGHT * (high - low)[:, None]
     top = regions.first(crest == regions.spread(high))
     return Proposals(regions.flooded(crest, top, levels), len(_BRIGHT))
-
-
-class Blobs(NamedTuple):
-    """The peaks of the background at one scale, highest first.
-
-    `height` is the signal over its surroundings, and `noise` that of an ordinary peak.
-    """
-
-    radius: float
-    peaks: Ints
-    height: Floats
-    noise: float
-
-
-def blob_radii(appearance: Appearance) -> list[float]:
-    """Return the scales at which to look for missed objects: from the typical one to specks."""
-    radii = [appearance.diameter / 2]
-    while radii[-1] >= 3:
-        radii.append(radii[-1] / 2)
-    return radii
-
-
-def blobs(free: Bools, appearance: Appearance, radius: float, count: int) -> Blobs:
-    """Find the clearest few peaks among the `free` pixels."""
-    signal, step = appearance.signal, appearance.step
-    blurred = smooth(signal * free, radius / 4, step) if radius > 5 else signal
-    height = blurred - opening(blurred, 1.5 * radius, step)
-    peaks = np.flatnonzero(free & (height > 0) & (height == dilate(height, radius / 2 + 0.5, step)))
-    rise = height.ravel()[peaks]
-    noise = float(np.median(rise)) if len(rise) else 1.0
-    highest = peaks[np.argsort(-rise, kind="stable")[:count]]
-    return Blobs(radius, np.transpose(np.unravel_index(highest, free.shape)), height, noise)
 
 
 @kernel
