@@ -5,7 +5,8 @@ next along that axis, and is 0 where there is no arc. So the loops here run over
 from a pixel to the one a stride on, with no test for the end of a row.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from math import prod
 from typing import Any
 
@@ -61,21 +62,30 @@ def seal(capacities: Floats, inside: Bools, step: Sequence[float]) -> None:
     _close_far_sides(capacities)
 
 
-def join_basins(capacities: Floats, relief: Floats, zone: Bools | None = None) -> Bools:
+@contextmanager
+def parted(capacities: Floats, zone: Bools | None) -> Iterator[None]:
+    """Within the block, no arc crosses the outline of `zone`."""
+    kept = []
+    if zone is not None:
+        flat = zone.ravel()
+        for face, stride in flat_faces(capacities):
+            outline = np.flatnonzero(flat[:-stride] != flat[stride:])
+            kept.append((face, outline, face[outline]))
+            face[outline] = 0
+    yield
+    for face, outline, values in kept:
+        face[outline] = values
+
+
+def join_basins(capacities: Floats, relief: Floats) -> Bools:
     """Tie each pixel to its lowest neighbour, if that is lower, by an infinite arc.
 
     Among equals the first pixel in raster order is the lowest, so a basin does not depend on how
-    the image is tiled. No basin crosses the outline of `zone`. With `condense`, this is 9 times as
-    fast as scikit-image's `watershed`, which is not local.
+    the image is tiled. With `condense`, this is 9 times as fast as scikit-image's `watershed`,
+    which is not local.
 
     Returns the pits: the pixels that have no lower neighbour.
     """
-    if zone is not None:
-        outline = on_faces(np.not_equal, zone) > 0
-        kept, capacities[outline] = capacities[outline], 0
-        pits = join_basins(capacities, relief)
-        capacities[outline] = kept
-        return pits
     heights, axes = np.ascontiguousarray(relief, np.float32).ravel(), flat_faces(capacities)[::-1]
 
     def join(span: slice) -> Bools:

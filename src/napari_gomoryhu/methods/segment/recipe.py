@@ -36,8 +36,9 @@ class Fields:
     moments
         Whether each node's features are followed by its second moments, as in `RegionTable.of`.
     ripple_steps
-        How far shallow basins may drain into deeper ones. That adds `ripple_reach` to the halo, and
-        does not heed a `zone`.
+        How far shallow basins may drain into deeper ones. That adds `ripple_reach` to the halo.
+    rippled
+        Only pits among these pixels drain, if not all.
     """
 
     capacities: Floats
@@ -48,6 +49,7 @@ class Fields:
     zone: Bools | None = None
     moments: bool = False
     ripple_steps: int = 0
+    rippled: Bools | None = None
 
 
 class Recipe(Protocol):

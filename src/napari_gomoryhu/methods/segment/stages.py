@@ -63,11 +63,11 @@ def join_vertices(recipe: Recipe, block: Frame, fields: Fields) -> None:
     if "vertices" in block.maps:
         grid.join_regions(fields.capacities, block.maps["vertices"])
     elif recipe.settings.vertices == "basins" and fields.relief is not None:
-        pits = grid.join_basins(fields.capacities, fields.relief, fields.zone)
-        if fields.ripple_steps:
-            drain_ripples(
-                fields.capacities, fields.relief, pits & fields.inside, fields.ripple_steps
-            )
+        with grid.parted(fields.capacities, fields.zone):
+            pits = grid.join_basins(fields.capacities, fields.relief)
+            if steps := fields.ripple_steps:
+                pits &= fields.inside if fields.rippled is None else fields.inside & fields.rippled
+                drain_ripples(fields.capacities, fields.relief, pits, steps)
 
 
 def gather_vertices(recipe: Recipe, block: Frame, fields: Fields) -> Vertices:
