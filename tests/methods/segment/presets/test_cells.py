@@ -153,6 +153,14 @@ def test_tiles_and_stored_settings_give_the_same_cells(walls):
         np.testing.assert_array_equal(again.nuclei(), whole.nuclei())
 
 
+def test_smooth_cytoplasm_is_not_cut_into_slivers():
+    nucleus = balls((120, 120), [(60, 60)], 20)
+    glow = np.exp(-((np.hypot(*(np.indices(nucleus.shape) - 60)) / 40) ** 2))
+    result = cells(nucleus, 10 + 200 * glow)
+    assert result.labels().max() == 1
+    assert result.tree.node_count < 100  # 149 with a basin for each step of a ring
+
+
 def test_neither_round_cells_nor_spots_are_taken_for_the_nuclei():
     spots = balls(CELLS.shape, np.random.default_rng(0).uniform(0, 128, (60, 2)), 2)
     image = np.stack([stained(CELLS), stained(spots), stained(NUCLEI, noise=15)])

@@ -12,8 +12,10 @@ from .....arrays import Bools, Floats
 from .....filters.morphology import depth, radii
 from .....graphs import grid
 from .....graphs.rag import Borders
+from .....graphs.ripples import ripple_reach
 from .....hierarchy.partitions import Ranking
 from .....hierarchy.region_tree import Nodes, comparable
+from .....runtime.threads import fill_slabs, over_slabs
 from .....scan import Frame
 from .....settings.segment import Settings
 from ...recipe import Fields
@@ -33,6 +35,9 @@ _NUCLEI_ACROSS = 2.0
 _DECAY = 1.2
 # The relief rises by this much over that radius, so that basins part in even cytoplasm too.
 _SLOPE = 1 / 3
+# Along the stairs of a ring's inner edge every step is a pit, whose basin is a sliver. It joins a
+# lower one within so many pixels. Water rises by a share of its height, so the relief starts high.
+_RIPPLE_STEPS, _GROUND = 3, 8.0
 # The stain conducts this much less than nuclei, so that it adds nothing to the flow of their necks.
 _STAIN_SHARE = 2.0**-16
 
@@ -48,7 +53,7 @@ class Cells:
         stain = with_channels(frame, channels.stain)
         if channels.nuclei is not None:
             nuclei = with_channels(frame, [channels.nuclei])
-            survey = Survey.of(nuclei, BRIGHT_NUCLEI)
+            survey = channels.survey or Survey.of(nuclei, BRIGHT_NUCLEI)
             self._nuclei, self._nucleus = Nuclei(nuclei, BRIGHT_NUCLEI, survey), survey.diameter
             settings = settings.filled(nuclei_channel=channels.nuclei, threshold=np.inf)
         if channels.walls:
@@ -64,34 +69,17 @@ class Cells:
         self.halo, self.notes = self._stain.halo, self._stain.notes
         if self._nuclei is not None:
             reach = radii(_NUCLEI_ACROSS * self._nucleus, frame.step)
-            self.halo = tuple(np.maximum(self.halo, np.add(self._nuclei.halo, reach) + 1).tolist())
+            halo = np.maximum(self.halo, np.add(self._nuclei.halo, reach) + 1)
+            self.halo = tuple((halo + ripple_reach(_RIPPLE_STEPS)).tolist())
 
     def fields(self, block: Frame) -> Fields:
         stain = with_channels(block, self._channels.stain)
         if self._nuclei is None or self._channels.nuclei is None:
             return self._stain.fields(stain)
         nuclei = self._nuclei.fields(with_channels(block, [self._channels.nuclei]))
-        nuclear = nuclei.inside
-        distance = depth(~nuclear, _NUCLEI_ACROSS * self._nucleus, block.step) * (2 / self._nucleus)
-        around = self._around(stain, distance)
-        assert nuclei.relief is not None
-        assert nuclei.features is not None
-        assert around.relief is not None
-        assert around.features is not None
-        capacities = around.capacities * grid.on_faces(np.minimum, _fading(distance, distance.ndim))
-        np.copyto(capacities, nuclei.capacities, where=grid.on_faces(np.logical_and, nuclear) > 0)
-        return replace(
-            nuclei,
-            capacities=capacities,
-            inside=around.inside | nuclear,
-            relief=np.where(nuclear, nuclei.relief, around.relief),
-            features=np.concatenate(
-                [around.features, distance[..., None], nuclei.features], axis=-1
-            ),
-            steepness=around.steepness,
-            # Basins run towards the nuclei. Rings keep them short, so that a cut can cross them.
-            zone=np.ceil(distance) % 2 == 0,
-        )
+        distance = depth(~nuclei.inside, _NUCLEI_ACROSS * self._nucleus, block.step)
+        distance *= 2 / self._nucleus
+        return _combined(nuclei, self._around(stain, distance), distance, 2 / self._nucleus)
 
     def rank(self, nodes: Nodes) -> Ranking:
         if self._nuclei is None:
@@ -118,11 +106,14 @@ class Cells:
             return self._stain.fields(stain)
         fine, _, mask = self._stain.read(stain)
         conductance = self._stain.conductance(fine)
+        capacities = grid.on_faces(np.minimum, conductance)
         # However dim the stain is there, a nucleus is tied to the cytoplasm that touches it.
-        capacities = np.maximum(
-            grid.on_faces(np.minimum, conductance), grid.on_faces(np.logical_or, distance == 0)
-        )
-        return Fields(capacities, mask, _SLOPE * distance - fine, conductance[..., None])
+        nuclear = distance.ravel() == 0
+        for face, stride in grid.flat_faces(capacities):
+            rim = np.flatnonzero(nuclear[:-stride] != nuclear[stride:])
+            face[rim] = np.maximum(face[rim], 1)
+        relief = fill_slabs(fine, lambda rows: _GROUND + _SLOPE * distance[rows] - fine[rows])
+        return Fields(capacities, mask, relief, conductance[..., None])
 
     def _within_walls(self, nodes: Nodes, nuclear: Bools) -> tuple[Nodes, Bools]:
         """Weaken the borders that the walls alone would cut, so that no distance overrules them.
@@ -142,6 +133,48 @@ class Cells:
         parted = compartment[ends[:, 0]] != compartment[ends[:, 1]]
         weakened = _scaled(nodes.borders, np.where(parted, _STAIN_SHARE, 1.0))
         return replace(nodes, borders=weakened), vacant
+
+
+def _combined(nuclei: Fields, around: Fields, distance: Floats, pixel: float) -> Fields:
+    """Lay the nuclei's fields over those `around` them, which fade with their `distance`.
+
+    That is in their radii, as is the length of a `pixel`.
+    """
+    relief, flat = around.relief, distance.ravel()
+    assert nuclei.relief is not None
+    assert nuclei.features is not None
+    assert relief is not None
+    assert around.features is not None
+    faces = list(zip(*map(grid.flat_faces, (nuclei.capacities, around.capacities)), strict=True))
+
+    def fade(span: slice) -> None:
+        for (face, stride), (stain, _) in faces:
+            farther = np.maximum(flat[:-stride][span], flat[stride:][span])
+            faded = stain[:-stride][span] * _fading(farther, distance.ndim)
+            np.copyto(face[:-stride][span], faded, where=farther > 0)
+
+    over_slabs(fade, flat.shape)
+    np.copyto(relief, nuclei.relief, where=nuclei.inside)
+    planes = [*np.moveaxis(around.features, -1, 0), distance, *np.moveaxis(nuclei.features, -1, 0)]
+    # Basins run towards the nuclei. Rings keep them short, so that a cut can cross them.
+    zone, innermost = np.empty((2, *distance.shape), bool)
+
+    def draw_rings(rows: slice) -> None:
+        ring = np.ceil(distance[rows])
+        zone[rows] = ring.astype(np.uint8) & 1
+        innermost[rows] = distance[rows] - (ring - 1) < 1.01 * pixel
+
+    over_slabs(draw_rings, distance.shape)
+    return replace(
+        nuclei,
+        inside=around.inside | nuclei.inside,
+        relief=relief,
+        features=np.moveaxis(np.stack(planes), 0, -1),
+        steepness=around.steepness,
+        zone=zone,
+        ripple_steps=_RIPPLE_STEPS,
+        rippled=innermost,
+    )
 
 
 def _fading(distance: Floats, ndim: int) -> Floats:

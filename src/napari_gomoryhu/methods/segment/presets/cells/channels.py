@@ -7,6 +7,7 @@ import numpy as np
 from .....arrays import Floats
 from .....filters import sampling
 from .....filters.noise import spread
+from .....runtime.threads import in_threads
 from .....scan import Frame
 from .....settings.segment import Settings
 from ..nuclei.survey import CONVINCING, Survey
@@ -25,11 +26,15 @@ BRIGHT_NUCLEI = Settings(preset="nuclei", invert=False, prior_weight=0)
 
 @dataclass(frozen=True)
 class Channels:
-    """The channel of the `nuclei`, those of the cells' `stain`, and whether these show `walls`."""
+    """The channel of the `nuclei`, those of the cells' `stain`, and whether these show `walls`.
+
+    If the nuclei had to be found, their `survey` is kept.
+    """
 
     nuclei: int | None
     stain: list[int]
     walls: bool
+    survey: Survey | None
 
     @classmethod
     def of(cls, frame: Frame, nuclei: int | None = None) -> "Channels":
@@ -43,18 +48,18 @@ class Channels:
         values = sampling.known_pixels(sampling.overview(frame, 2**16)[0]).astype(float)
         varied = [c for c in range(count) if len(values) and np.ptp(values[:, c])]
         glowing = [c for c in varied if _is_fluorescent(values[:, c])]
-        compartments = {
-            c: size
-            for c in varied
-            if c != nuclei and (size := compartment_size(with_channels(frame, [c])))
-        }
+        others = [c for c in varied if c != nuclei]
+        sizes = in_threads(lambda c: compartment_size(with_channels(frame, [c])), others)
+        compartments = {c: size for c, size in zip(others, sizes, strict=True) if size}
+        survey = None
         if nuclei is None and _differ(values[:, varied]):
             candidates = [c for c in glowing if c not in compartments]
-            nuclei = _likeliest_nuclei(frame, candidates, max(compartments.values(), default=0))
+            cell_size = max(compartments.values(), default=0)
+            nuclei, survey = _likeliest_nuclei(frame, candidates, cell_size)
         choices = ([c for c in kind if c != nuclei] for kind in (glowing, varied, range(count)))
         stain = next(filter(None, choices))
         walls = [c for c in stain if c in compartments]
-        return cls(nuclei, walls or stain, bool(walls))
+        return cls(nuclei, walls or stain, bool(walls), survey)
 
 
 def with_channels(frame: Frame, channels: list[int]) -> Frame:
@@ -74,10 +79,13 @@ def _differ(values: Floats) -> bool:
     return values.shape[1] > 1 and np.corrcoef(values.T / np.abs(values).max()).min() <= _COPY
 
 
-def _likeliest_nuclei(frame: Frame, candidates: list[int], cell_size: float) -> int | None:
-    surveys = {c: Survey.of(with_channels(frame, [c]), BRIGHT_NUCLEI) for c in candidates}
-    oval = {c: survey for c, survey in surveys.items() if survey.evidence >= CONVINCING}
+def _likeliest_nuclei(
+    frame: Frame, candidates: list[int], cell_size: float
+) -> tuple[int | None, Survey | None]:
+    surveys = in_threads(lambda c: Survey.of(with_channels(frame, [c]), BRIGHT_NUCLEI), candidates)
+    oval = {c: s for c, s in zip(candidates, surveys, strict=True) if s.evidence >= CONVINCING}
     largest = max([cell_size, *(survey.diameter for survey in oval.values())])
     # Round cells are ovals too, but larger and less often sure.
     merits = {c: s.count / s.diameter for c, s in oval.items() if s.diameter > _SPOT * largest}
-    return max(merits, key=merits.__getitem__, default=None)
+    best = max(merits, key=merits.__getitem__, default=None)
+    return best, None if best is None else oval[best]

@@ -3,6 +3,8 @@
 import numpy as np
 
 from .....arrays import Bools, Floats, Ints
+from .....cuts.gomory_hu.builder import build_forest
+from .....cuts.gomory_hu.network import Network
 from .....graphs.rag import Borders
 from .....graphs.union_find import components, first_members
 from .....hierarchy.ordering import side_peaks
@@ -22,8 +24,8 @@ def rank_cells(
 ) -> Ranking:
     """Give each nucleus a cell, which appears no earlier than the nucleus does in `nuclei`.
 
-    Each nucleus is contracted to one vertex. In the cut tree of that graph, the lightest arc
-    between two nuclei is their minimum cut, and removing all such arcs leaves one cell for each.
+    Each nucleus is contracted to one vertex. The cut tree between just those vertices holds the
+    minimum cut of every two nuclei, and each of its nodes is a cell.
     Where there are walls, the `vacant` nodes belong to no nucleus.
     """
     hierarchy, leaf = nest(nuclei, nodes.table.size)
@@ -37,13 +39,12 @@ def rank_cells(
     allowed = slice(None) if vacant is None else vacant[ends[:, 0]] == vacant[ends[:, 1]]
     borders = Borders(ends[allowed], sums[allowed]).merged(vertex, count)
     table = nodes.table.merged(vertex, count)
-    tree = Nodes.solve(table, borders, comparable(borders.capacity), nodes.step)
-    arcs, flows = tree.arcs[::-1], tree.flows[::-1]
-    cell, _ = components(count, arcs[np.isinf(_heights(arcs, birth)) & (flows > 0)])
+    capacities = comparable(borders.capacity)
+    cell = build_forest(Network.of(borders.ends, capacities, np.isfinite(birth)), np.inf).node
 
     # Redrawn between neighbours, so that cells are connected at every level.
     inner = cell[borders.ends[:, 0]] == cell[borders.ends[:, 1]]
-    chosen = spanning_forest(count, borders.ends, np.lexsort((-tree.borders.capacity, ~inner)))
+    chosen = spanning_forest(count, borders.ends, np.lexsort((-capacities, ~inner)))
     arcs = borders.ends[chosen]
     between = _between(borders.merged(cell, count), cell[arcs], count)
     flows, heights = np.where(inner[chosen], np.inf, between.capacity), _heights(arcs, birth)
