@@ -1,1 +1,1 @@
-"""Segmentation of images larger than memory: the same stages, a tile at a time, on Dask."""
+"""Segmentation of images larger than memory: the same stages, a tile at a time."""
