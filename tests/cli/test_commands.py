@@ -269,9 +269,11 @@ def test_an_output_that_cannot_be_written_is_refused_before_any_work(monkeypatch
     assert capsys.readouterr().err.count("no writable folder") == 2
 
 
-def test_labels_with_a_corrected_spacing_serve_as_a_mask():
+@pytest.mark.filterwarnings("default:The mask leaves")
+def test_labels_with_a_corrected_spacing_serve_as_a_mask(capsys):
     assert run("otsu a.tif b.tif --spacing 7 9") == 0
     assert run("otsu a.tif c.tif --spacing 7 9 --mask b.tif") == 0
+    assert "The mask leaves nothing out" in capsys.readouterr().err  # its classes are 1 and 2
     assert_array_equal(labels_of("c.tif"), labels_of("b.tif"))
 
 
