@@ -39,6 +39,14 @@ def test_the_tree_splits_below_and_merges_above():
     assert gh.point_cut(result, (20, 44), (20, 60)).side[20, 40]
 
 
+def test_a_mask_gets_a_note_that_names_the_k_of_its_objects():
+    image, truth, _ = field()
+    result = gh.proofread(255 * (truth > 0), image)
+    assert "K = 12 " in result.notes[0]
+    assert matches(ndimage.label(truth)[0], result.labels(12)) == (12, 12)
+    assert gh.proofread(truth, image).notes == ()
+
+
 def test_labels_may_be_lazy_boolean_or_whole_floats():
     image, _, flawed = field()
     for labels in (da.from_array(flawed, 50), flawed > 0, flawed.astype(np.float32)):

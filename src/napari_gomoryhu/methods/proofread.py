@@ -70,7 +70,16 @@ def proofread(
     labels, settings = _checked(labels), MethodSettings()
     labelled = replace(scan, maps={"vertices": labels})
     result = segment_frames(labelled, "proofread", settings, partial(_solve, settings), progress)
-    return replace(result, scan=scan, numbers=_numbers(result, labels))
+    return replace(result, scan=scan, numbers=_numbers(result, labels), notes=_notes(result))
+
+
+def _notes(result: Segmentation) -> tuple[str, ...]:
+    """Cuts of no flow just below the line are those between the separate parts of a label."""
+    hierarchy, labels = result.hierarchy, result.k
+    parts = labels + int(np.argmax(np.r_[hierarchy.flow[labels + 1 :], 1] > 0))
+    if labels > result.scan.lengths.get("T", 1) or parts == labels:
+        return ()
+    return (f"This is a mask, whose objects share one label. K = {parts:,} numbers them apart.",)
 
 
 def _checked(labels: Any) -> Ints:

@@ -1,3 +1,5 @@
+from itertools import islice
+
 import numpy as np
 import pytest
 from flawed_labels import MISSED, field, matches
@@ -9,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import napari_gomoryhu as gh
 from napari_gomoryhu.io.saved import recovery
 from napari_gomoryhu.widgets.workbench.autosave import autosave
+from napari_gomoryhu.widgets.workbench.previews import Preview
 
 
 @pytest.fixture
@@ -35,6 +38,28 @@ def test_foreign_labels_are_proofread_by_one_click_and_four_keys(viewer, bench, 
         hand.press("Y")
     assert matches(truth, hand.layer.data) == (13, 13)
     assert_array_equal(original.data, flawed)
+
+
+def test_labels_without_a_pixel_size_are_proofread_on_their_image(viewer, bench, wait):
+    image, _, flawed = field()
+    under = viewer.add_image(image, scale=(0.5, 0.5), translate=(40, -9))
+    viewer.add_labels(flawed)
+    bench.proofread()
+    wait(lambda: bench.review.doubt)
+    assert_allclose(bench.session.layer.extent.world, under.extent.world)
+
+
+@pytest.mark.parametrize("depth", [0, 21])
+def test_a_doubt_is_shown_first_with_nothing_drawn_on_it(depth):
+    image, _, flawed = field(depth)
+    result = gh.proofread(flawed, image)
+    for doubt in islice(result.doubts(), 4):
+        pictures = Preview(result, doubt).pictures()
+        coloured = [title for title, x in pictures if np.ptp(x, axis=-1).any()]
+        assert len(pictures) == (5 if depth else 3)
+        assert coloured
+        assert not any(title.startswith("Image") for title in coloured)
+        assert np.ptp(pictures[0][1]) == 255
 
 
 def test_labels_that_repeat_over_time_are_edited_in_their_own_frame(viewer, bench, wait):

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from qtpy.QtCore import QLineF, QRectF, Qt, Signal
-from qtpy.QtGui import QPainter, QPen
+from qtpy.QtGui import QPainter, QPen, QRegion
 from qtpy.QtWidgets import QWidget
 
 from ...arrays import Floats
@@ -78,6 +78,7 @@ class CountCurve(QWidget):
         rises = np.log1p(self._k_at(columns) / self._default_k)
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), ink(self, 0.05))
+            captioned = QRegion()
             for k, (left, right) in self._plateaus.items():
                 band = QRectF(left * width + 1, 0, (right - left) * width - 2, self.height())
                 painter.fillRect(band, ink(self, 0.12))
@@ -85,7 +86,10 @@ class CountCurve(QWidget):
                 high = rises[int(band.center().x())] > 0.6 * rises[-1]
                 side = Qt.AlignmentFlag.AlignBottom if high else Qt.AlignmentFlag.AlignTop
                 flags = Qt.AlignmentFlag.AlignHCenter | side
-                painter.drawText(band.adjusted(-20, 0, 20, 0), flags, f"{k:,}")
+                caption = painter.boundingRect(band, flags, f"{k:,}").adjusted(-2, 0, 2, 0)
+                if not captioned.intersects(caption.toRect()):  # the widest plateau comes first
+                    painter.drawText(caption, flags, f"{k:,}")
+                    captioned = captioned.united(caption.toRect())
             painter.setPen(ink(self, 0.6))
             corner = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignBottom
             painter.drawText(self.rect().adjusted(0, 0, -3, 0), corner, "K by height")

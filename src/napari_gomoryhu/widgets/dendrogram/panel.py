@@ -26,6 +26,8 @@ from .subtree import Fork, Subtree
 from .view import Dendrogram
 
 _SLIDER_STOPS, _QUIET_MS, _ROOM_FOR_SUBTREE = 600, 150, 220
+# The pixels that napari's style gives to the two buttons of a spin box, and their padding.
+_BUTTONS = 72
 
 
 class TreePanel(QObject):
@@ -58,7 +60,6 @@ class TreePanel(QObject):
         self.slider.setToolTip(wrapped("K, the number of regions before your edits and filters."))
         self.slider.valueChanged.connect(self._slid)
         self.spin = QSpinBox()
-        self.spin.setMaximumWidth(self.spin.fontMetrics().horizontalAdvance("K 88888") + 48)
         self.spin.setPrefix("K ")
         self.spin.setKeyboardTracking(False)
         self.spin.setAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -87,6 +88,7 @@ class TreePanel(QObject):
         with QSignalBlocker(self.slider), QSignalBlocker(self.spin):
             self.slider.setRange(0, max(len(self._stops) - 1, 0))
             self.spin.setRange(0, top)
+        self.spin.setFixedWidth(self.spin.fontMetrics().horizontalAdvance(f"K {top}") + _BUTTONS)
         self.slider.setEnabled(top > 0)
         self.spin.setEnabled(top > 0)
         self.redraw()

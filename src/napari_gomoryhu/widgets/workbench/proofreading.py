@@ -12,6 +12,7 @@ from ...scan import Scan
 from ...segmentation import Segmentation
 from ..jobs.worker import Job
 from ..layers import GEOMETRY, RESULT, levels_of, on_grid, placement, scan_of
+from ..layers.calibration import image_for
 from ..layers.sync import result_of
 
 
@@ -35,19 +36,20 @@ def start_proofreading(viewer: Any) -> Job:
     """
     if (layer := foreign_labels(viewer)) is None:
         raise ValueError("Select the Labels layer to proofread first.")
-    scan, name = _image_under(viewer, layer), f"{layer.name} proofread"
+    images = [x for x in viewer.layers if isinstance(x, Image) and _fits(layer, x)]
+    # Labels from a PNG have no pixel size, so they go where an image of their shape lies.
+    if (anchor := layer if images else image_for(viewer, layer)) is None:
+        raise ValueError(f"Open the image of {layer.name} first, with the same shape and scale.")
+    scan, name = _as_channels(images or [anchor]), f"{layer.name} proofread"
     labels = Scan.of(levels_of(layer)[0], axes=scan.geometry.axes).pixels[..., 0]
     job = Job(partial(proofread, labels.copy(), scan))
-    place = placement(layer, axes=scan.geometry.axes)
+    place = placement(anchor, axes=scan.geometry.axes)
     job.returned.connect(partial(_show, viewer, layer, {"name": name, **place}))
     return job.start()
 
 
-def _image_under(viewer: Any, labels: Labels) -> Scan:
-    """Take the visible images on the labels' grid as channels, or else the hidden ones."""
-    images = [x for x in viewer.layers if isinstance(x, Image) and _fits(labels, x)]
-    if not images:
-        raise ValueError(f"Open the image of {labels.name} first, with the same shape and scale.")
+def _as_channels(images: list[Image]) -> Scan:
+    """Take the visible images as channels, or else the hidden ones."""
     first, *others = [image for image in images if image.visible] or images
     return scan_of(first, others=[x for x in others if (x.ndim, x.rgb) == (first.ndim, first.rgb)])
 

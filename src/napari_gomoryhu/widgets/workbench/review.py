@@ -135,7 +135,7 @@ class ReviewPage(QWidget):
         preview, self.doubt = Preview(session.result, doubt), doubt
         self.question.setText(_question(doubt))
         self._tell(doubt, remaining)
-        self.pictures.show_pair(preview.pictures())
+        self.pictures.show_all(preview.pictures())
         self._enable(True)
         session.go_to_point(preview.centre, preview.reach)
         low, high = doubt.points.min(axis=0), doubt.points.max(axis=0) + 1
@@ -147,7 +147,7 @@ class ReviewPage(QWidget):
         self.doubt = None
         self.question.setText(text)
         self.left.clear()
-        self.pictures.show_pair(())
+        self.pictures.show_all([])
         self._enable(False)
 
     def _enable(self, enabled: bool) -> None:
@@ -166,31 +166,32 @@ def _question(doubt: Doubt) -> str:
 
 
 class _Pictures(QWidget):
-    """Two square pictures, in a row or a column, as large as they fit."""
+    """A large square picture, and then pairs of half its side, as large as they fit."""
 
     def __init__(self) -> None:
         super().__init__()
-        self._images: list[QImage] = []
+        self.images: list[tuple[str, QImage]] = []
 
-    def show_pair(self, pictures: tuple[Array, ...]) -> None:
-        self._images = list(map(rgb_image, pictures))
+    def show_all(self, pictures: list[tuple[str, Array]]) -> None:
+        self.images = [(caption, rgb_image(picture)) for caption, picture in pictures]
         self.update()
 
     def sizeHint(self) -> QSize:
         return QSize(300, 150)
 
     def paintEvent(self, event: Any) -> None:
-        wide = self.width() >= self.height()
+        wide, length = self.width() >= self.height(), 2 + len(self.images) // 2
         long, short = sorted((self.width(), self.height()), reverse=True)
-        side = min(long / 2 - 2, short)
+        unit = min(long / length, short / 2)
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-            places = zip(self._images, (-side - 2, 2), (" Now ", " If yes "), strict=False)
-            for image, offset, title in places:
-                along, across = long / 2 + offset, (short - side) / 2
+            for index, (title, image) in enumerate(self.images):
+                row, column = divmod(index + 3, 2) if index else (0, 0)
+                along, across = row * unit, short / 2 + (column - 1) * unit
+                side = (1 if index else 2) * unit - 2
                 frame = QRectF(*((along, across) if wide else (across, along)), side, side)
                 painter.drawImage(frame, image)
-                caption = painter.boundingRect(frame, 0, title)
+                caption = painter.boundingRect(frame, 0, f" {title} ")
                 painter.fillRect(caption, QColor(0, 0, 0, 170))
                 painter.setPen(QColor("white"))
-                painter.drawText(caption, title)
+                painter.drawText(caption, f" {title} ")
