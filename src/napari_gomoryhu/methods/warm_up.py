@@ -42,7 +42,7 @@ def compiling_ahead(method: str, preset: str | None = None) -> AbstractContextMa
 
 def tiny_scan(ndim: int = 2) -> Scan:
     """Return a tiny image of noisy blobs, on which a method compiles or loads its kernels."""
-    shape = (48, 48) if ndim == 2 else (20, 20, 20)
+    shape = (32, 32) if ndim == 2 else (20, 20, 20)
     at = np.indices(shape)
     # The blobs touch, so that there are cuts to find, and leave some background.
     blobs = abs(np.sin(at / 3).prod(axis=0)) ** 0.3 * (at.max(axis=0) < 0.6 * shape[0])

@@ -29,8 +29,9 @@ def warm_up_display() -> Future[None]:
     @ensure_main_thread
     def go_on(has_views: Future[bool]) -> None:
         # napari colours labels in a parallel kernel, which two threads must not enter at once.
-        if not is_compiled(_labels):  # NumPy gives the same colours meanwhile
-            usual = set_backend(ColormapBackend.pure_python)
+        # Looking for it starts numba's compiler, which can wait while ours are missing too.
+        if not (has_views.result() and is_compiled(_labels)):
+            usual = set_backend(ColormapBackend.pure_python)  # the same colours, by NumPy
             later = threading.Thread(target=_compile_layers, args=[usual], daemon=True)
             ended.add_done_callback(lambda _: later.start())
         if has_views.result():
