@@ -19,6 +19,8 @@ from napari_gomoryhu.scan import Geometry, Source
 
 @pytest.mark.parametrize("version", ["0.4", "0.5", "0.6"])
 def test_an_image_is_read_lazily_with_its_axes_and_labels_go_back_in_place(tmp_path, version):
+    if version == "0.6" and version not in getattr(ngff_zarr, "SUPPORTED_VERSIONS", ()):
+        pytest.skip("The releases that write it need a newer Dask than our lowest.")
     pixels = np.random.default_rng(0).integers(0, 999, (2, 5, 12, 14), np.uint16)
     scale, shift = {"z": 2.0, "y": 0.5, "x": 0.25}, {"z": 10.0, "y": -3.0, "x": 4.0}
     units = dict.fromkeys("zyx", "micrometer")
