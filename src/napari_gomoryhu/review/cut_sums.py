@@ -11,6 +11,9 @@ from ..graphs.grid import face_areas
 from ..runtime.kernels import kernel
 from .pixel_sets import COLUMNS, POSITION, RIM, SIGNAL, PixelSets
 
+# The first 66 powers of two all leave different remainders when divided by 67.
+_BIT_OF_REMAINDER = np.r_[0, np.argsort([2**bit % 67 for bit in range(66)])]
+
 
 class Sums:
     """Totals over some pixels, for each set and cut: `COLUMNS`, position, and its products."""
@@ -99,11 +102,7 @@ def profiles(
 @kernel
 def _lowest_bit(bits: int) -> int:
     """Return the number of the lowest bit that is set."""
-    number = 0
-    while not bits & 1:
-        bits >>= 1
-        number += 1
-    return number
+    return _BIT_OF_REMAINDER[(bits & -bits) % 67]  # type: ignore[no-any-return]
 
 
 @kernel

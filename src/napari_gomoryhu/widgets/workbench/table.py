@@ -20,7 +20,7 @@ from ..dendrogram.canvas import Colours
 from ..layers.features import table_of
 from .session import Session
 
-_FIRST_COLUMNS = ("label", "size", "intensity", "mean_", "flow", "class")
+_FIRST_COLUMNS = ("label", "centroid_t", "size", "intensity", "mean_", "flow", "class")
 _MAX_MARKED_ROWS = 1000
 
 
