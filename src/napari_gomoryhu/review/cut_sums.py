@@ -102,7 +102,7 @@ def profiles(
 @kernel
 def _lowest_bit(bits: int) -> int:
     """Return the number of the lowest bit that is set."""
-    return _BIT_OF_REMAINDER[(bits & -bits) % 67]  # type: ignore[no-any-return]
+    return _BIT_OF_REMAINDER[(bits & -bits) % 67]
 
 
 @kernel
