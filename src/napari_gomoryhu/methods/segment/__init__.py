@@ -116,4 +116,5 @@ def segment(
 
     require_disk(scan.shape, work_dir)
     with Workers(workers, scheduler) as pool:
+        pool.expect(next(scan.frames(chosen.slicewise))[1].shape)
         return run(partial(solve_in_tiles, fit, capacity, tile, work_dir, pool))

@@ -8,7 +8,6 @@ is, so debris or a few strongly stained cells count for no more than any other o
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -17,7 +16,6 @@ from .....filters.gaussian import smooth
 from .....filters.noise import Sections
 from .....filters.sampling import busiest
 from .....runtime.kernels import kernel
-from .....runtime.threads import together
 
 DIAMETER = 12.0
 """Each level judges regions of half to twice this diameter, in its own pixels."""
@@ -26,9 +24,12 @@ LEAST_MISFIT = 0.01
 """What pixels alone add to the share of its ellipse that a region leaves unfilled."""
 
 _BLUR, _PLANE = 0.8, (np.inf, 1.0, 1.0)
-# The finest level is seen through three windows of this side. Each coarser one gets twice as
+# The finest level is seen through so many windows of this side. Each coarser one gets twice as
 # many, because its objects are fewer.
-_WINDOW = 128
+_WINDOWS, _WINDOW = 3, 128
+# Once a level has shown plenty of likely nuclei that are too large for the finest level to tell
+# their size, the finer levels get half their windows.
+_PLENTY, _LARGE = 10, 2.5 * DIAMETER
 # The odds that a region is a nucleus, from a logistic regression on labelled images:
 # (diameter / misfit to ellipse) ** SHAPE * prominence * edge / noise.
 _SHAPE, _LOG_ODDS = 1.8, -13.0
@@ -61,9 +62,13 @@ class Ovals:
     @classmethod
     def of(cls, sections: Sections, sign: int = 1) -> "Ovals":
         """Find the bright regions or, with a `sign` of -1, the dark ones."""
-        jobs = [partial(_of_level, *level) for level in _pyramid(sections, sign)]
-        found = together(jobs, sum(plane.size for plane in sections.planes))
-        diameter, *rest = np.concatenate([np.empty((5, 0)), *found], axis=1)
+        found: list[Floats] = [np.empty((5, 0))]
+        plenty = False
+        for planes, inside, pitch in reversed(list(_pyramid(sections, sign))):
+            found.append(_of_level(planes, inside, pitch, pitch * _WINDOWS // (1 + plenty)))
+            diameter, _, _, chance, _ = found[-1]
+            plenty |= bool(np.sum((chance > 0.5) & (diameter > _LARGE)) >= _PLENTY)
+        diameter, *rest = np.concatenate(found[::-1], axis=1)
         return cls(diameter * sections.pitch, *rest)
 
 
@@ -78,9 +83,9 @@ def _pyramid(sections: Sections, sign: int) -> Iterator[tuple[Floats, Bools, int
         inside, pitch = inside[:, 1::2, 1::2], 2 * pitch
 
 
-def _of_level(planes: Floats, inside: Bools, pitch: int) -> Floats:
-    """Return the columns of `Ovals` for one level of the pyramid."""
-    budget, seen = 3 * pitch * _WINDOW**2, 1.0
+def _of_level(planes: Floats, inside: Bools, pitch: int, count: int) -> Floats:
+    """Return the columns of `Ovals` for a level of the pyramid, seen through `count` windows."""
+    budget, seen = count * _WINDOW**2, 1.0
     if planes.size > budget:
         shapes = [planes.shape[1:]] * len(planes)
         windows, seen = busiest(list(planes[:, ::3, ::3]), shapes, _WINDOW, budget)
