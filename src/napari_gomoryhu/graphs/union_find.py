@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Index, Ints
+from ..arrays import Bools, Index, Ints
 from ..runtime.kernels import kernel
 from ..runtime.threads import over_slabs
 
@@ -44,10 +44,19 @@ def number_sets(root: Ints) -> int:
     return count
 
 
+def united(count: int, pairs: Ints) -> tuple[Ints, Bools]:
+    """Unite pairs of `count` members in turn. Returns the sets, and the pairs that joined two."""
+    root, joined = np.arange(count, dtype=np.int32), np.empty(len(pairs), bool)
+    _unite_pairs(root, np.ascontiguousarray(pairs, np.int32), joined)
+    return root, joined
+
+
 @kernel
-def _unite_pairs(root: Ints, pairs: Ints) -> None:
+def _unite_pairs(root: Ints, pairs: Ints, joined: Bools) -> None:
     for index in range(len(pairs)):
-        unite(root, np.int64(pairs[index, 0]), np.int64(pairs[index, 1]))
+        first, second = find_ends(root, pairs, index)
+        joined[index] = first != second
+        root[max(first, second)] = min(first, second)
 
 
 def components(count: int, pairs: Ints) -> tuple[Ints, int]:
@@ -55,8 +64,7 @@ def components(count: int, pairs: Ints) -> tuple[Ints, int]:
 
     SciPy's `connected_components`, with its matrix, takes 4 times as long on a graph of basins.
     """
-    group = np.arange(count, dtype=np.int32)
-    _unite_pairs(group, np.ascontiguousarray(pairs, np.int32))
+    group, _ = united(count, pairs)
     return group, number_sets(group)
 
 

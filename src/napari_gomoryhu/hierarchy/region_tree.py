@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, stable_order
+from ..arrays import Floats, Ints, stable_order
 from ..cuts.gomory_hu.builder import build_tree
 from ..cuts.gomory_hu.network import INCONSISTENT
 from ..graphs.rag import Borders
-from ..graphs.union_find import find_ends
+from ..graphs.union_find import united
 from ..runtime.kernels import kernel
 from .table import RegionTable
 
@@ -89,9 +89,8 @@ def spanning_forest(count: int, ends: Ints, order: Ints) -> Ints:
 
     With the sort, this is 5 times as fast as SciPy's `minimum_spanning_tree`.
     """
-    taken = np.zeros(len(order), bool)
-    _span(ends.take(order, axis=0), np.arange(count, dtype=np.int32), taken)
-    return order[taken]
+    _, joined = united(count, ends.take(order, axis=0))
+    return order[joined]
 
 
 def comparable(values: Floats) -> Floats:
@@ -127,11 +126,3 @@ def _first_links(pairs: Ints, above: Ints, link: Ints, found: Ints) -> bool:
                 return False
             found[index], first = link[first], above[first]
     return True
-
-
-@kernel
-def _span(arcs: Ints, root: Ints, taken: Bools) -> None:
-    for index in range(len(arcs)):
-        first, second = find_ends(root, arcs, index)
-        taken[index] = first != second
-        root[max(first, second)] = min(first, second)

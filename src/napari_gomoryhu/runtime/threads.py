@@ -62,9 +62,8 @@ def slabs(shape: Sequence[int], thinnest: int = 1) -> list[slice]:
 
 def over_slabs(function: Callable[[slice], Value], shape: Sequence[int]) -> list[Value]:
     """Call `function` with each of the `slabs` of an array, and return its values in order."""
-    if prod(shape) < _WORTH_THREADS * _SLAB_PIXELS:
-        return [function(rows) for rows in slabs(shape)]
-    return in_threads(function, slabs(shape))
+    parts = slabs(shape)
+    return in_threads(function, parts) if _is_large(prod(shape)) else list(map(function, parts))
 
 
 def fill_slabs(
@@ -87,7 +86,7 @@ def fill_slabs(
 
 def together(jobs: Sequence[Callable[[], Any]], pixels: int) -> list[Any]:
     """Return the values of independent jobs, side by side if their image has enough `pixels`."""
-    return in_threads(call, jobs) if len(slabs([pixels])) > 1 else [job() for job in jobs]
+    return in_threads(call, jobs) if _is_large(pixels) else [job() for job in jobs]
 
 
 def in_threads(function: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
@@ -124,6 +123,10 @@ def in_threads(function: Callable[[Item], Value], items: Iterable[Item]) -> list
     if errors:
         raise errors[min(errors)]  # the one that a single thread would meet
     return values
+
+
+def _is_large(pixels: int) -> bool:
+    return pixels >= _WORTH_THREADS * _SLAB_PIXELS
 
 
 @cache
