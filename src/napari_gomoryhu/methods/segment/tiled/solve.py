@@ -48,7 +48,6 @@ def solve_in_tiles(
     """Return what solving the frame whole would, with a lazy image of nodes."""
     progress("Estimating settings", 0.0)
     tally = Tally()
-    workers.expect(frame.shape)
     recipe = fit(frame)
     layout, store = TileGrid.of(frame, side, halo_of(recipe)), TileStore(work_dir)
     persisted = workers.hold(frame.pixels, *frame.maps.values())
