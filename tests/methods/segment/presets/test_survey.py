@@ -111,3 +111,11 @@ def test_notes_name_what_is_doubtful():
     assert "Nothing stands out" in nuclei(stained(0 * TRUTH)).notes[0]
     assert "object_size is 50" in nuclei(stained(TRUTH), object_size=50).notes[0]
     assert "No object" in nuclei(stained(TRUTH), probability=0.0 * TRUTH).notes[0]
+
+
+@pytest.mark.parametrize(("rows", "size"), [(1, 40), (25, 14)])
+def test_plenty_of_large_nuclei_win_unless_small_ones_far_outnumber_them(rows, size):
+    large = 32 + 64 * np.indices((2, 7)).reshape(2, -1).T
+    small = (140, 12) + 20 * np.indices((rows, 22)).reshape(2, -1).T
+    truth = balls((640, 450), large, 20) + balls((640, 450), small, 7) > 0
+    assert nuclei(stained(truth.astype(int))).settings.object_size == pytest.approx(size, rel=0.15)

@@ -28,7 +28,7 @@ _BLUR, _PLANE = 0.8, (np.inf, 1.0, 1.0)
 # many, because its objects are fewer.
 _WINDOWS, _WINDOW = 3, 128
 # Once a level has shown plenty of likely nuclei that are too large for the finest level to tell
-# their size, the finer levels get half their windows.
+# their size, that one only has to show any rivals, and one window will do.
 _PLENTY, _LARGE = 10, 2.5 * DIAMETER
 # The odds that a region is a nucleus, from a logistic regression on labelled images:
 # (diameter / misfit to ellipse) ** SHAPE * prominence * edge / noise.
@@ -65,7 +65,8 @@ class Ovals:
         found: list[Floats] = [np.empty((5, 0))]
         plenty = False
         for planes, inside, pitch in reversed(list(_pyramid(sections, sign))):
-            found.append(_of_level(planes, inside, pitch, pitch * _WINDOWS // (1 + plenty)))
+            windows = 1 if plenty and pitch == 1 else pitch * _WINDOWS
+            found.append(_of_level(planes, inside, pitch, windows))
             diameter, _, _, chance, _ = found[-1]
             plenty |= bool(np.sum((chance > 0.5) & (diameter > _LARGE)) >= _PLENTY)
         diameter, *rest = np.concatenate(found[::-1], axis=1)
