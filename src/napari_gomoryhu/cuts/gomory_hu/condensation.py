@@ -12,7 +12,8 @@ from .network import Network
 _WORTHWHILE_SHARE, _WORTHWHILE_NUMBER = 0.01, 8
 # Each level of coarsening is kept in memory, so passes go on until at most this share is left.
 _ONE_LEVEL = 0.9
-_TOO_FEW_TO_COARSEN = 150
+# With fewer arcs than this, one round of cuts is quicker than another level.
+_TOO_FEW_TO_COARSEN = 40
 
 
 def condense(
