@@ -313,7 +313,8 @@ class Edits(History):
         points = np.transpose(np.unravel_index(pixels, self.shape))
         head = self.state.heads(draft.k)
         region = head[self.leaves_at(points)]
-        if len(pixels) > 2 or region[0] != region[1] or self.state.marks("must-link"):
+        linked = any(region[0] in head[marks[:, 1]] for marks in self.state.marks("must-link"))
+        if len(pixels) > 2 or region[0] != region[1] or linked:
             return None
         box = self._table.merged((head == region[0]).astype(np.int32) - 1, 1)
         low, high = box.low[0], box.high[0]

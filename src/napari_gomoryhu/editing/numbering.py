@@ -64,6 +64,12 @@ class Numbering:
     def repeats(self) -> bool:
         return self.times is not None
 
+    def names(self) -> list[str]:
+        """Return a distinct name for each leaf: its label, and its time point if need be."""
+        if self.times is None:
+            return list(map(str, self.labels.tolist()))
+        return [f"{x}@{t}" if x else "0" for x, t in zip(self.labels, self.times, strict=True)]
+
     def ids(self, labels: Ints, times: Any) -> Ints:
         """Return the ids of labels at some time points."""
         return _ids(labels, times) if self.repeats else labels
