@@ -32,6 +32,7 @@ def test_foreign_labels_are_proofread_by_one_click_and_four_keys(viewer, bench, 
     assert_allclose(viewer.scene.camera.center[-2:], middle, atol=0.5)
     hand.press("N")
     hand.press("Z", CONTROL)
+    assert bench.status.text().startswith("Undone.")
     wait(lambda: bench.review.doubt and bench.review.doubt.kind == first.kind)
     for _ in range(4):
         wait(lambda: bench.review.doubt)
@@ -47,6 +48,20 @@ def test_labels_without_a_pixel_size_are_proofread_on_their_image(viewer, bench,
     bench.proofread()
     wait(lambda: bench.review.doubt)
     assert_allclose(bench.session.layer.extent.world, under.extent.world)
+    assert_allclose(viewer.layers.extent.world, under.extent.world)
+
+
+@pytest.mark.parametrize("units", [None, "um"])
+@pytest.mark.parametrize("axes", ["TYX", "TZYX"])
+def test_a_stack_is_a_time_series_if_its_slider_is_named_so(viewer, bench, wait, axes, units):
+    image, _, flawed = (np.stack([x, x]) for x in field(3 * ("Z" in axes)))
+    for add, data in ((viewer.add_image, image), (viewer.add_labels, flawed)):
+        add(data, units=units)
+    viewer.dims.set_axis_label(0, "t")
+    bench.proofread()
+    wait(lambda: bench.review.doubt)
+    assert bench.session.result.scan.geometry.axes == axes
+    assert bench.session.result.region_count() == 2 * len(np.unique(flawed[flawed > 0]))
 
 
 @pytest.mark.parametrize("depth", [0, 21])

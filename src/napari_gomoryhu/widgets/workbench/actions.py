@@ -13,7 +13,6 @@ from .session import Session
 
 # Their regions are not objects of one kind, of which the image could tell where to split.
 _ORDERED_BY_TREE = ("general", "mri", "paper")
-_WORDS = {"prune": "delete", "reject": "the answer"}
 
 
 def split(session: Session, ids: Sequence[int], point: Point | None = None) -> str:
@@ -105,17 +104,15 @@ def cannot_link(session: Session, first: Ints, second: Ints, part: Ints | None =
 
 
 def undo(session: Session) -> str:
-    return (
-        f"Undid {_word(session.edits.undone[0])}." if session.edits.undo() else "Nothing to undo."
-    )
+    return f"Undone. {_history(session)}" if session.edits.undo() else "Nothing to undo."
 
 
 def redo(session: Session) -> str:
-    return f"Redid {_word(session.edits.done[-1])}." if session.edits.redo() else "Nothing to redo."
+    return f"Redone. {_history(session)}" if session.edits.redo() else "Nothing to redo."
 
 
-def _word(action: str) -> str:
-    return _WORDS.get(action, action)
+def _history(session: Session) -> str:
+    return f"Steps to undo: {len(session.edits):,}. To redo: {len(session.edits.undone):,}."
 
 
 def _some(ids: Sequence[int]) -> Sequence[int]:

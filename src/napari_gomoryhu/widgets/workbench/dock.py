@@ -40,7 +40,7 @@ from .surfaces import add_surface
 from .table import RegionsView
 from .tools import HINTS, Tools, leave_text_field
 
-_NO_RESULT = "Segment an image, or open a saved result, to see its tree here."
+_NO_RESULT = "Segment an image, open a saved result, or select a Labels layer to proofread."
 _NO_REGIONS = "No regions were found. You can still paint some."
 _SAVING_MS = 500
 _UNSAVED = "color: #f5862b; font-weight: bold"
@@ -243,6 +243,8 @@ class Workbench(QWidget):
         self.tabs.setCurrentWidget(self.review)
         if result.notes:
             self.status.say(" ".join(result.notes))
+        elif result.scan.geometry.axes == "ZYX" and result.scan.geometry.unit is None:
+            self.status.say("Taken as a volume. If it is a time series, name its slider T first.")
 
     def _start_review(self) -> None:
         if self.session:

@@ -45,6 +45,7 @@ class ReviewPage(QWidget):
         self._compiling: Job | None = None
         self.question, self.left, self.pictures = QLabel(), QLabel(), _Pictures()
         self.question.setStyleSheet("font-weight: bold")
+        self.question.setWordWrap(True)
         for label in (self.question, self.left):
             label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.yes, self.no = QPushButton("Yes (Y)"), QPushButton("No (N)")
@@ -129,7 +130,7 @@ class ReviewPage(QWidget):
             yield
 
     def _tell(self, doubt: Doubt, remaining: str) -> None:
-        self.left.setText(f"{doubt.probability:.0%} likely. {remaining}")
+        self.left.setText(f"{min(doubt.probability, 0.99):.0%} likely. {remaining}")
 
     def _show(self, session: Session, doubt: Doubt, remaining: str) -> None:
         preview, self.doubt = Preview(session.result, doubt), doubt

@@ -64,6 +64,8 @@ class Tools:
             "D": lambda: actions.delete(session, self._targets(), self._point()),
             "A": lambda: actions.add(session, self._point()),
             "C": lambda: name_class(session, class_name(), self._targets(), self._point()),
+            "Control-Z": lambda: actions.undo(session),
+            "Control-Shift-Z": lambda: actions.redo(session),
         }
         for key in self._keys:
             layer.bind_key(key, partial(self._key, key), overwrite=True)
