@@ -143,7 +143,7 @@ class _NodeImage:
             key, shape = self._keys[tile], [s.stop - s.start for s in self._layout.window(tile)]
             runs = np.load(self._store.folder / key / "runs.npy", mmap_mode="r")
             out[target] = decode(runs, shape, source, np.load(self._lookups / f"{key}.npy"))
-        out = np.flip(out, [axis for axis, positions in enumerate(wanted) if positions.step < 0])
+        out = np.flip(out, tuple(axis for axis, along in enumerate(wanted) if along.step < 0))
         return out[tuple(slice(None) if isinstance(at, slice) else 0 for at in index)]
 
 
