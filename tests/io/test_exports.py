@@ -196,3 +196,13 @@ def test_a_proofread_tree_names_its_leaves_by_the_labels_it_was_given(tmp_path):
     image = blocks(24, 30)
     gh.export(gh.proofread(np.where(image > 20, image, 0), image), tmp_path / "a.nwk")
     assert {"120", "220"} <= set(re.findall(r"[(,](\d+):", (tmp_path / "a.nwk").read_text()))
+
+
+def test_trees_and_meshes_name_the_frame_of_a_label_that_repeats(tmp_path):
+    labels = np.zeros((2, 4, 4, 4), int)
+    labels[:, 1, 1, 1], labels[1, 3, 3, 3] = 20, 7
+    result = gh.proofread(labels, labels, axes="TZYX")
+    for name in ("a.nwk", "a.obj"):
+        gh.export(result, tmp_path / name)
+        names = re.findall(r"\d+@\d+", (tmp_path / name).read_text())
+        assert sorted(names) == ["20@0", "20@1", "7@1"]

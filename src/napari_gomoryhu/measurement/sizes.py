@@ -40,5 +40,5 @@ def describe_size(pixels: int, geometry: Geometry) -> str:
 
 def describe(total: RegionTable, geometry: Geometry) -> str:
     """Put the size and mean intensity of a single row of `Pieces` in words."""
-    means = " / ".join(f"{mean:.4g}" for mean in mean_intensity(total)[0])
+    means = " / ".join(f"{mean:.5g}" for mean in mean_intensity(total)[0])
     return f"{describe_size(total.size[0], geometry)}, mean {means}"

@@ -126,3 +126,25 @@ def test_labels_without_a_pixel_size_are_laid_on_their_image(viewer, widget, dis
     assert settle()["mean_intensity"] == pytest.approx(180, abs=2)
     assert settle()["size"] == pytest.approx(settle()["pixels"] * 0.102731**2)
     assert widget.lay_button.isHidden()
+
+
+@pytest.mark.parametrize("proofread", [False, True])
+def test_a_label_that_repeats_over_time_is_shown_as_in_its_frame(viewer, widget, settle, proofread):
+    data, sizes = np.zeros((3, 20, 20), np.int32), [(3, 9), (9, 3), (6, 6)]
+    for frame, (first, second) in zip(data, sizes, strict=True):
+        frame[2, :first], frame[9, :second] = 1, 2
+    metadata = {RESULT: gh.proofread(data, data, axes="TYX")} if proofread else {}
+    labels = viewer.add_labels(data, axis_labels=tuple("TYX"), metadata=metadata)
+    settle()
+    assert widget.status.text().startswith("6 regions")
+    widget.colour.value, brightness = "pixels", {}
+    for time in (0, 2, 1, 0):
+        viewer.dims.set_current_step(0, time)
+        for label, row, size in zip((1, 2), (2, 9), sizes[time], strict=True):
+            status = labels.get_status((time, row, 0), dims_displayed=[1, 2], world=True)
+            assert f"pixels: {size}," in status["coordinates"]
+            shade = labels.get_color(label)[:3].sum()
+            assert brightness.setdefault(size, shade) == shade
+    assert brightness[3] < brightness[6] < brightness[9]
+    viewer.layers.clear()
+    viewer.add_image(data[0])

@@ -71,7 +71,7 @@ def _write(kind: str, path: Path, result: Any, scan: Scan, k: int | None) -> Non
     elif kind == "tree":
         from .trees import write_tree
 
-        write_tree(path, result.hierarchy, result.numbers)
+        write_tree(path, result.hierarchy, result.edits.state.numbering.names())
     elif kind == "outlines":
         from .outlines import write_outlines
 

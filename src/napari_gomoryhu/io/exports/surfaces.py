@@ -34,6 +34,7 @@ class _Mesh(NamedTuple):
     label: int
     points: Floats
     faces: Ints
+    time: int
 
 
 def write_surfaces(path: Path, labels: Any, geometry: Geometry) -> None:
@@ -48,21 +49,21 @@ def write_surfaces(path: Path, labels: Any, geometry: Geometry) -> None:
 def _surfaces(labels: Any, geometry: Geometry) -> Iterator[_Mesh]:
     matrix = geometry.world_matrix[:, [*map(geometry.axes.index, "ZYX"), -1]]
     mirrored = np.linalg.det(matrix[:, :3]) < 0
-    for frame in arranged(labels, geometry.axes, "TZYX"):
+    for time, frame in enumerate(arranged(labels, geometry.axes, "TZYX")):
         require_memory(24.0 * frame.size, f"Meshing a volume of shape {frame.shape}")
         volume = np.ascontiguousarray(frame)
         names, place = numbered(volume)  # SciPy lists a box for every number up to the largest
         for label, box in zip(names.tolist(), ndimage.find_objects(place + 1), strict=True):
             points, faces = mesh(volume, label, box)
             points = points @ matrix[:, :3].T + matrix[:, 3]
-            yield _Mesh(label, points, faces[:, ::-1] if mirrored else faces)
+            yield _Mesh(label, points, faces[:, ::-1] if mirrored else faces, time)
 
 
 def _write_obj(stream: IO[bytes], surfaces: Sequence[_Mesh], title: str) -> None:
     stream.write(f"# {title}\n".encode())
-    first = 1
-    for label, points, faces in surfaces:
-        stream.write(b"o label_%d\n" % label)
+    first, repeats = 1, len({surface.label for surface in surfaces}) < len(surfaces)
+    for label, points, faces, time in surfaces:
+        stream.write(b"o label_%d%s\n" % (label, b"@%d" % time if repeats else b""))
         stream.write(b"v %.7g %.7g %.7g\n" * len(points) % tuple(points.ravel().tolist()))
         stream.write(b"f %d %d %d\n" * len(faces) % tuple((faces + first).ravel().tolist()))
         first += len(points)
@@ -73,7 +74,7 @@ def _write_ply(stream: IO[bytes], surfaces: Sequence[_Mesh], title: str) -> None
     stream.write(_PLY_HEADER.format(title, firsts[-1], _face_count(surfaces)).encode())
     for surface in surfaces:
         stream.write(surface.points.astype("<f4").tobytes())
-    for first, (label, _, faces) in zip(firsts, surfaces, strict=False):
+    for first, (label, _, faces, _) in zip(firsts, surfaces, strict=False):
         rows = np.empty(len(faces), _PLY_FACE)
         rows["count"], rows["corners"], rows["label"] = 3, faces + first, label
         stream.write(rows.tobytes())
@@ -81,7 +82,7 @@ def _write_ply(stream: IO[bytes], surfaces: Sequence[_Mesh], title: str) -> None
 
 def _write_stl(stream: IO[bytes], surfaces: Sequence[_Mesh], title: str) -> None:
     stream.write(title.encode().ljust(80) + _face_count(surfaces).to_bytes(4, "little"))
-    for _, points, faces in surfaces:
+    for _, points, faces, _ in surfaces:
         corners, rows = points[faces], np.zeros(len(faces), _STL_FACE)
         normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
         lengths = np.linalg.norm(normals, axis=1, keepdims=True)

@@ -1,10 +1,11 @@
 """A hierarchy as a SciPy linkage and as Newick text."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from ...arrays import Floats, Ints
+from ...arrays import Floats
 from ...hierarchy.partitions import Hierarchy
 
 # Keeps equal heights in their order, so that a cut into any K clusters exists.
@@ -32,8 +33,8 @@ def linkage(hierarchy: Hierarchy) -> Floats:
     return matrix
 
 
-def newick(hierarchy: Hierarchy, numbers: Ints | None = None) -> str:
-    """Return the same tree as `linkage`, with each leaf named by its label, or its `numbers`."""
+def newick(hierarchy: Hierarchy, names: Sequence[object] | None = None) -> str:
+    """Return the same tree as `linkage`, with each leaf named by its K, or as `names` says."""
     matrix = linkage(hierarchy)
     leaves, children = len(matrix) + 1, matrix[:, :2].astype(int).tolist()
     level = np.r_[np.zeros(leaves), matrix[:, 2]].tolist()
@@ -45,7 +46,7 @@ def newick(hierarchy: Hierarchy, numbers: Ints | None = None) -> str:
             words.append(item)
         elif item < leaves:
             leaf = item + 1 if item < hierarchy.max_k else 0
-            words.append(str(leaf if numbers is None or leaf >= len(numbers) else numbers[leaf]))
+            words.append(str(leaf if names is None else names[leaf]))
         else:
             left, right = children[item - leaves]
             drops = [f":{level[item] - level[child]:.9g}" for child in (left, right)]
@@ -53,11 +54,11 @@ def newick(hierarchy: Hierarchy, numbers: Ints | None = None) -> str:
     return "".join(words)
 
 
-def write_tree(path: Path, hierarchy: Hierarchy, numbers: Ints | None) -> None:
+def write_tree(path: Path, hierarchy: Hierarchy, names: Sequence[str]) -> None:
     if path.suffix.lower() == ".linkage":
         np.savetxt(path, linkage(hierarchy), fmt=("%d", "%d", "%.17g", "%d"))
     else:
-        path.write_text(newick(hierarchy, numbers) + "\n", encoding="ascii")
+        path.write_text(newick(hierarchy, names) + "\n", encoding="ascii")
 
 
 def _has_background(hierarchy: Hierarchy) -> bool:

@@ -119,7 +119,7 @@ class MeasureWidget(FormDock):
             self._let_go()
             self.filters.clear()
             if layer is not None:
-                table = self.table = table_of(layer)
+                table = self.table = table_of(self.viewer, layer)
                 table.changed.connect(self._show)
                 table.progressed.connect(self._progressed)
                 if (result := result_of(layer)) is None:
@@ -232,14 +232,14 @@ class MeasureWidget(FormDock):
 
     def _show_table(self, table: LayerTable) -> None:
         filters, columns = Filters(), table.columns
-        total = len(set(columns["label"].tolist()))
+        total = len(columns["label"])
         text = f"{counted(total, 'region')}"
         everything: Mapping[str, Array] = {}
         if result := result_of(table.layer):
             filters = _filters_of(result)
             everything = result.leaves.measurer.columns(result.leaves, result.k)
             if filters.active:
-                text += f", and {len(set(everything['label'].tolist())) - total:,} left out"
+                text += f", and {len(everything['label']) - total:,} left out"
         else:
             text += f" in {', '.join(table.measured_in) or 'no image'}"
         self.filters.show_filters(filters, everything)

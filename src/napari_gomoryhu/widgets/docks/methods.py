@@ -181,7 +181,7 @@ class MethodDock(ImageDock):
         if self.outline.value and labels in self.viewer.layers:
             self._own(contours.show_contours(self.viewer, labels), given)
         if nested and isinstance(data, np.ndarray):  # lazy labels wait to be asked
-            table_of(labels).refresh()
+            table_of(self.viewer, labels).refresh()
 
     def _publish_preview(self, given: Input, value: tuple[tasks.Outcome, Any]) -> Steps:
         outcome, data = value

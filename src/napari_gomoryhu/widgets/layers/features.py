@@ -7,11 +7,12 @@ from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
+from napari.components import ViewerModel
 from napari.layers import Image, Labels
 from napari.utils.colormaps import DirectLabelColormap, ensure_colormap
 from qtpy.QtCore import QObject, Signal
 
-from ...arrays import Array
+from ...arrays import Array, Bools
 from ...errors import EXPECTED, explain
 from ...measurement.coverage import Coverage
 from ...measurement.regionprops import measure
@@ -23,6 +24,7 @@ from .metadata import GEOMETRY, axes_of
 from .scans import scan_of, stacked
 from .sync import result_of, sync_of
 from .transforms import levels_of
+from .view import visible_window
 from .watching import Watch
 
 Table: TypeAlias = dict[str, Array]
@@ -34,15 +36,18 @@ _KEEPER = "_gomoryhu_table"
 _NO_VALUE = (0.5, 0.5, 0.5, 1.0)
 
 
-def table_of(layer: Labels) -> "LayerTable":
+def table_of(viewer: ViewerModel, layer: Labels) -> "LayerTable":
     """Return what keeps a layer's table, which from then on lives as long as the layer."""
     if not hasattr(layer, _KEEPER):
-        setattr(layer, _KEEPER, LayerTable(layer))
+        setattr(layer, _KEEPER, LayerTable(viewer, layer))
     return getattr(layer, _KEEPER)
 
 
 class LayerTable(QObject):
     """Measures in a thread, after `refresh` and whenever the labels have changed since.
+
+    A label may have a row at each time point, but napari gives it one colour, and shows the last of
+    its rows in the status bar. So both follow the time point on show.
 
     Attributes
     ----------
@@ -60,9 +65,10 @@ class LayerTable(QObject):
     progressed = Signal(float)
     _finished = Signal(int, object)
 
-    def __init__(self, layer: Any) -> None:
+    def __init__(self, viewer: ViewerModel, layer: Any) -> None:
         super().__init__()
-        self.layer = layer
+        self.viewer, self.layer = viewer, layer
+        self._time = np.nan
         self.columns: Table = {}
         self._images: list[Image] = []
         self.measured_in: list[str] = []
@@ -74,6 +80,7 @@ class LayerTable(QObject):
         self._measured: Array | None = None
         self._watch = Watch(result_of(layer), self._measure)
         self._finished.connect(self._take)
+        viewer.dims.events.point.connect(self._follow_time)
         for event in (layer.events.scale, layer.events.units):
             event.connect(self.refresh)
         if result_of(layer) is None:
@@ -113,7 +120,8 @@ class LayerTable(QObject):
             self.layer.colormap = self._plain_colours
         self.colour_by = name
         if name in self.columns:
-            labels, values = self._values()
+            rows = np.argsort(self._on_show(self.columns), kind="stable")
+            labels, values = self.columns["label"][rows], self.columns[name][rows].astype(float)
             low, high = self.colour_range()
             colours = ensure_colormap(COLOURS).map(np.nan_to_num(values - low) / (high - low or 1))
             colours[np.isnan(values)] = _NO_VALUE
@@ -123,7 +131,7 @@ class LayerTable(QObject):
             self.layer.colormap = colormap
 
     def colour_range(self) -> tuple[float, float]:
-        values = self._values()[1]
+        values = self.columns[self.colour_by].astype(float)
         values = values[np.isfinite(values)]
         return (values.min(), values.max()) if len(values) else (0.0, 0.0)
 
@@ -131,10 +139,22 @@ class LayerTable(QObject):
         self._coverages = {}  # a new one, as a thread may still be adding to the old
         self.refresh()
 
-    def _values(self) -> tuple[Array, Array]:
-        """A label has one colour, so one that lasts over time takes the mean of its rows."""
-        labels, row = np.unique(self.columns["label"], return_inverse=True)
-        return labels, np.bincount(row, self.columns[self.colour_by]) / np.bincount(row)
+    def _follow_time(self) -> None:
+        """If labels repeat over time, put the rows of the time point on show last."""
+        if "centroid_t" not in self.columns or self.layer not in self.viewer.layers:
+            return
+        geometry, features = self.scan.geometry, self.layer.features
+        axis = geometry.axes.index("T")
+        time = visible_window(self.layer, self.viewer.dims)[axis].start * geometry.steps[axis]
+        ours = {"index", "label"} <= set(features)  # or else another plugin has replaced them
+        if time != self._time and ours and not features["index"].is_unique:
+            self._time = time
+            rows = np.lexsort((self._on_show(features), features["index"]))
+            self.layer.features = features.iloc[rows].reset_index(drop=True)
+            self.colour(self.colour_by)
+
+    def _on_show(self, table: Any) -> Bools:
+        return np.isclose(table.get("centroid_t", table["label"] * 0), self._time)
 
     def _redrawn(self) -> None:
         """napari's undo is announced only as a redraw, like every move of a slider."""
@@ -189,7 +209,9 @@ class LayerTable(QObject):
             else:
                 (self.columns, self.scan, self.coverage), self.error = outcome, ""
             self._write_features()
+            self._time = np.nan
             self.colour(self.colour_by)
+            self._follow_time()
             self.changed.emit()
 
     def _write_features(self) -> None:

@@ -156,7 +156,7 @@ def _holds_labels(scan: Scan) -> bool:
     source, dtype = scan.geometry.source, scan.pixels.dtype
     # napari takes 32-bit integers for labels, but scanners write such images too.
     wide = dtype.itemsize >= 4 and not source.world
-    marked = source.labels or stem_of(source.name).endswith("labels")
+    marked = source.labels or stem_of(source.name).endswith(("labels", "masks"))
     return dtype.kind in "iu" and scan.pixels.shape[-1] == 1 and bool(marked or wide)
 
 

@@ -90,7 +90,7 @@ class RegionsView(QTableView):
         if session is not None:
             session.settled.connect(self.refresh)
             session.picked.connect(self._mark_selection)
-            table_of(session.layer).changed.connect(self._measured)
+            table_of(session.viewer, session.layer).changed.connect(self._measured)
         self.refresh()
 
     def refresh(self) -> None:
@@ -114,7 +114,7 @@ class RegionsView(QTableView):
 
     def showEvent(self, event: Any) -> None:
         if self.session and isinstance(self.session.layer.data, np.ndarray):
-            table_of(self.session.layer).refresh()
+            table_of(self.session.viewer, self.session.layer).refresh()
         self.refresh()
 
     def leaveEvent(self, event: Any) -> None:
