@@ -18,7 +18,7 @@ def fixture(version):
 
 @pytest.fixture
 def path(tmp_path):
-    return shutil.copyfile(fixture(2), tmp_path / "rings.gomoryhu-model")
+    return shutil.copyfile(fixture(3), tmp_path / "rings.gomoryhu-model")
 
 
 def rewrite(path, manifest=(), **arrays):
@@ -30,7 +30,7 @@ def rewrite(path, manifest=(), **arrays):
         np.savez(stream, **(stored | arrays))
 
 
-@pytest.mark.parametrize(("version", "area"), [(1, 4007), (2, 4181)])
+@pytest.mark.parametrize(("version", "area"), [(1, 4007), (2, 4181), (3, 3915)])
 def test_every_version_predicts_as_it_did_when_written(version, area):
     image, truth = rings(1)
     labels = gh.segment(image, model=gh.load_model(fixture(version))).labels()
@@ -70,7 +70,7 @@ def test_damage_is_named(path, damage):
         gh.load_model(path)
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_random_damage_is_refused_or_harmless(path, version):
     rng, whole = np.random.default_rng(version), fixture(version).read_bytes()
     expected, messages = gh.load_model(fixture(version)), []
@@ -105,6 +105,6 @@ def test_an_archive_that_lists_too_few_members_is_refused(path):
 
 
 def test_a_newer_version_asks_for_an_upgrade(path):
-    rewrite(path, {"version": 3})
+    rewrite(path, {"version": 4})
     with pytest.raises(ValueError, match="Upgrade"):
         gh.load_model(path)

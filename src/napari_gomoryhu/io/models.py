@@ -2,11 +2,12 @@
 
 import json
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import model_validator
 
+from ..arrays import Floats
 from ..limits import require_memory
 from ..methods.learn.model import Model, Score
 from ..methods.learn.order import Order
@@ -15,12 +16,12 @@ from ..settings.base import BaseSettings
 from .paths import PathLike, UnclearFileError, reading, require_suffix, writing
 
 MODEL_SUFFIX = ".gomoryhu-model"
-_KIND, _MANIFEST, _VERSION = "a model", "manifest", 2
-_LAST_WEIGHTS = "head.bias"
+_KIND, _MANIFEST, _VERSION = "a model", "manifest", 3
+_FIRST_WEIGHTS, _LAST_WEIGHTS = "down.0.weight", "head.bias"
 
 
 class _Manifest(BaseSettings):
-    version: Literal[1, 2]
+    version: Literal[1, 2, 3]
     format: Format
     score: Score | None
     taught: list[int]
@@ -70,13 +71,23 @@ def load_model(path: PathLike) -> Model:
         described = json.loads(archive[_MANIFEST].tobytes())
         if described["version"] > _VERSION:
             raise UnclearFileError("A newer release wrote this model. Upgrade napari-gomoryhu.")
-        if described["version"] == 1:  # which had these values built in
-            described["order"] |= {"large_lobe": 0.15, "mass_power": 1}
-        manifest = _Manifest.of(**described)
         names = [name for name in archive if name != _MANIFEST]
         weights = {name: archive[name].astype(np.float32, casting="equiv") for name in names}
         # No checksum covers a ZIP's list of members, so damage can shorten it.
         if _LAST_WEIGHTS not in weights or not all(np.isfinite(x).all() for x in weights.values()):
             raise ValueError("its weights are missing or not finite")
+        _upgrade(described, weights)
+        manifest = _Manifest.of(**described)
     taught = frozenset(manifest.taught)
     return Model(manifest.format, manifest.score, taught, manifest.view, manifest.order, weights)
+
+
+def _upgrade(described: dict[str, Any], weights: dict[str, Floats]) -> None:
+    """Spell out what earlier versions had built in, so that they predict as they did."""
+    if described["version"] < 2:
+        described["order"] |= {"large_lobe": 0.15, "mass_power": 1}
+    if described["version"] < 3:
+        described["view"] |= {"mirrors": 4, "greatest_shrink": 1}
+        # They were not shown the local contrast, so its weights are 0.
+        first = weights[_FIRST_WEIGHTS]
+        weights[_FIRST_WEIGHTS] = np.concatenate([first, np.zeros_like(first)], axis=1)

@@ -10,6 +10,8 @@ from scipy import ndimage as ndi
 
 import napari_gomoryhu as gh
 from napari_gomoryhu.methods.learn import recipe
+from napari_gomoryhu.methods.learn.intensity import Intensity
+from napari_gomoryhu.methods.learn.sizing import sized_view
 
 IMAGE, TRUTH = rings(1)
 SMALL, SMALL_TRUTH = IMAGE[:48, :64], TRUTH[:48, :64]
@@ -35,6 +37,16 @@ def test_an_empty_field_has_no_objects():
     assert gh.segment(empty, model=ring_model()).labels().max() == 0
 
 
+@pytest.mark.parametrize("grain", [1, 2])
+def test_smooth_noise_is_not_stretched_until_it_looks_like_objects(grain):
+    noise = ndi.gaussian_filter(np.random.default_rng(0).normal(140, 3, (256, 256)), grain)
+    _, frame = next(gh.Scan.of(noise).frames())
+    assert Intensity.of(frame, (0.04,)).apply(frame).std() < 0.04
+    _, frame = next(gh.Scan.of(np.tile(IMAGE, (2, 2))).frames())
+    own = Intensity.of(frame)
+    assert Intensity.of(frame, tuple(own.relative_noise)).span == own.span
+
+
 def test_missing_and_masked_pixels_get_no_label():
     image, mask = IMAGE.astype(float), np.indices(IMAGE.shape)[0] < 70
     image[:, :30] = np.nan
@@ -47,6 +59,21 @@ def test_missing_and_masked_pixels_get_no_label():
 def test_another_pixel_size_is_rescaled():
     image, truth = ndi.zoom(IMAGE, 2, order=1), ndi.zoom(TRUTH, 2, order=0)
     assert f1(gh.segment(image, model=ring_model(), spacing=(0.25, 0.25)).labels(), truth) > 0.85
+
+
+@pytest.mark.parametrize(("zoom", "shrink"), [(0.8, 1), (1, 1), (1.8, 1.8)])
+def test_only_an_image_of_thicker_objects_is_shrunk(zoom, shrink):
+    image, truth = (ndi.zoom(x, zoom, order=n) for x, n in ((IMAGE, 1), (TRUTH, 0)))
+    _, frame = next(gh.Scan.of(image).frames())
+    model = ring_model()
+    view = sized_view(frame, Intensity.of(frame), model.view, model.weights)
+    assert view.radius / model.view.radius == pytest.approx(shrink, rel=0.2)
+    assert f1(gh.segment(image, model=model).labels(), truth) > 0.85
+
+
+@pytest.mark.parametrize("shape", [(2, 2), (1, 900), (900, 3), (3, 90_000)])
+def test_a_narrow_image_is_segmented(shape):
+    assert not gh.segment(np.zeros(shape), model=ring_model(), axes="YX").labels().any()
 
 
 def test_tiles_give_the_same_hierarchy(monkeypatch):

@@ -11,7 +11,7 @@ from ...settings.docstrings import documented
 from ...settings.learn import LearnSettings
 from ..frames import as_scan
 from .examples import Example, cut_examples, held_out, require_teachable, typical
-from .fitting import MAGNIFICATIONS, Trial, f1_score, fit_order, prior_order
+from .fitting import DISGUISES, Trial, f1_score, fit_order, prior_order
 from .model import Model, Score, require_torch
 from .view import Format, View
 
@@ -123,9 +123,9 @@ def _fit(
 
     def trials(lessons: Sequence[Example], weights: Mapping[str, Floats]) -> list[Trial]:
         return [
-            Trial.of(e, view.magnified(m), weights, e.known)
+            Trial.of(e, view.magnified(magnification), weights, e.known, blur)
             for e in lessons
-            for m in MAGNIFICATIONS
+            for magnification, blur in DISGUISES
         ]
 
     zones, score = list(zip(examples, held_out(examples, taught, settings.seed), strict=True)), None

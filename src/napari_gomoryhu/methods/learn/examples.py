@@ -170,7 +170,12 @@ def require_teachable(examples: Sequence[Example]) -> None:
 
 def typical(values: Sequence[Array], examples: Sequence[Example]) -> float:
     """Return a median over objects, in which the slivers at a box's edge count for little."""
-    weights = np.sqrt(np.concatenate([example.sizes for example in examples]))
+    return typical_of(values, [example.sizes for example in examples])
+
+
+def typical_of(values: Sequence[Array], sizes: Sequence[Array]) -> float:
+    """Return a median over objects of these sizes, in which specks count for little."""
+    weights = np.sqrt(np.concatenate(sizes))
     return float(np.quantile(np.concatenate(values), 0.5, weights=weights, method="inverted_cdf"))
 
 

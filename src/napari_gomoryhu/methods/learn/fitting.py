@@ -1,10 +1,11 @@
 """Fit the order of the cuts and the default level to the examples, and score the result."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
+from scipy import ndimage as ndi
 from scipy import sparse
 from scipy.special import softmax
 
@@ -18,11 +19,12 @@ from .order import DEPTH_POWER, Clumps, Order
 from .recipe import Learned
 from .view import View
 
-# The network knows its examples too well. Shown them at other sizes, it errs as on new images.
-MAGNIFICATIONS = (0.7, 1.4)
+# The network knows its examples too well. Shown them in disguise, it errs as on new images.
+# Each is a magnification, and a blur in typical radii, which makes faint walls fainter.
+DISGUISES = ((0.7, 0.0), (1.4, 0.0), (1.0, 0.22))
 _USUAL = Order()
 # The candidates, in deviations of the prior; and those deviations, of logarithms.
-_CANDIDATES = np.array([*product(np.linspace(-3, 3, 13), (-1, 0, 1), (-3, -2, -1, 0, 1))])
+_CANDIDATES = np.array([*product(np.linspace(-3, 3, 13), range(-2, 3), range(-2, 2))])
 _DEVIATIONS = np.array([0.8, 0.3, 0.8])
 
 
@@ -52,12 +54,20 @@ class Trial:
 
     @classmethod
     def of(
-        cls, example: Example, view: View, weights: Mapping[str, Floats], zone: Bools
+        cls,
+        example: Example,
+        view: View,
+        weights: Mapping[str, Floats],
+        zone: Bools,
+        blur: float = 0.0,
     ) -> "Trial":
         view = view.magnified(example.magnification)
-        recipe = Learned(example.frame, Settings(preset="learned"), view, _USUAL, weights)
+        settings = Settings(preset="learned")
+        recipe = Learned(example.frame, settings, example.intensity, view, _USUAL, weights)
         block, margins = example.surroundings([int(3 * view.radius / s) for s in example.step])
-        fields = pixel_graph(recipe, block)
+        sigma = blur * view.radius / np.array(block.step[-2:])
+        blurred = ndi.gaussian_filter(block.pixels.astype(np.float64), sigma, axes=(-3, -2))
+        fields = pixel_graph(recipe, replace(block, pixels=blurred))
         join_vertices(recipe, block, fields)
         graph = gather_vertices(recipe, block, fields)
         nodes = Nodes.solve(graph.table, graph.borders, graph.borders.capacity, block.step)
@@ -126,7 +136,7 @@ def fit_order(trials: Sequence[Trial], prior: Order, typical_size: float) -> Ord
     orders = (_moved(prior, deviations) for deviations in _CANDIDATES)
     scores, objects = np.transpose([f1_score(trials, order, typical_size) for order in orders])
     # An error counts for half a nat: the examples are only a guide to other images.
-    evidence = scores * objects / len(MAGNIFICATIONS)
+    evidence = scores * objects / len(DISGUISES)
     return _moved(prior, softmax(evidence - np.square(_CANDIDATES).sum(axis=1) / 2) @ _CANDIDATES)
 
 

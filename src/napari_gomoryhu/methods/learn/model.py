@@ -14,8 +14,10 @@ from ...scan import Frame, Scan
 from ...settings.base import BaseSettings
 from ...settings.segment import Settings
 from ..segment.recipe import Recipe
+from .intensity import Intensity
 from .order import Order
 from .recipe import Learned
+from .sizing import sized_view
 from .view import Format, View
 
 INSTALL = 'Learning needs PyTorch: pip install "napari-gomoryhu[learn]"'
@@ -83,7 +85,9 @@ class Model:
         return replace(self, view=self.view.magnified(self.format.magnification(other)))
 
     def recipe(self, frame: Frame, settings: Settings) -> Recipe:
-        return Learned(frame, settings, self.view, self.order, self.weights)
+        intensity = Intensity.of(frame, self.view.noise)
+        view = sized_view(frame, intensity, self.view, self.weights)
+        return Learned(frame, settings, intensity, view, self.order, self.weights)
 
 
 def require_torch() -> None:

@@ -21,6 +21,8 @@ _STRIDE = 2 ** len(_WIDTHS)
 _MIRRORS, _BUDGET = ((), (2, 3), (2,), (3,)), 2.5
 # Intensities are compressed above the inverse of this, so that dim objects count too.
 _GAIN = 4
+# Local contrast is taken against the mean of so many pixels across, and compressed in the same way.
+_SURROUND, _CONTRAST_GAIN = 10, 10
 
 
 class UNet(nn.Module):
@@ -33,9 +35,8 @@ class UNet(nn.Module):
     def __init__(self, inputs: int) -> None:
         super().__init__()
         steps = list(pairwise(_WIDTHS))
-        self.down = nn.ModuleList(
-            [nn.Conv2d(inputs, _WIDTHS[0], 4, 2, 1), *(nn.Conv2d(a, b, 3, 2, 1) for a, b in steps)]
-        )
+        first = nn.Conv2d(2 * inputs, _WIDTHS[0], 4, 2, 1)
+        self.down = nn.ModuleList([first, *(nn.Conv2d(a, b, 3, 2, 1) for a, b in steps)])
         self.encode = nn.ModuleList(nn.Conv2d(width, width, 3, 1, 1) for width in _WIDTHS)
         self.up = nn.ModuleList(nn.Conv2d(b, a, 1) for a, b in steps[::-1])
         self.decode = nn.ModuleList(nn.Conv2d(a, a, 3, 1, 1) for a, _ in steps[::-1])
@@ -65,8 +66,10 @@ class UNet(nn.Module):
         return {name: values.numpy().copy() for name, values in self.state_dict().items()}
 
     def forward(self, x: Tensor) -> Tensor:
-        x = torch.asinh(_GAIN * x).contiguous(memory_format=torch.channels_last)
-        skips = []
+        return self._logits(_with_contrast(x))
+
+    def _logits(self, x: Tensor) -> Tensor:
+        x, skips = x.contiguous(memory_format=torch.channels_last), []
         for down, encode in zip(self.down, self.encode, strict=True):
             x = encode(down(x).relu_()).relu_()
             skips.append(x)
@@ -75,14 +78,27 @@ class UNet(nn.Module):
         return functional.pixel_shuffle(self.head(x), 2)
 
     @torch.inference_mode()
-    def predict(self, window: Floats, zoom: Sequence[float]) -> Floats:
-        """Return the logits for `(inputs, rows, columns)`, at the window's own scale."""
+    def predict(self, window: Floats, zoom: Sequence[float], mirrors: int) -> Floats:
+        """Return the logits for `(inputs, rows, columns)`, at the window's own scale.
+
+        They are the mean over at most so many `mirrors`.
+        """
         x = zoomed(torch.from_numpy(window)[None], zoom)
         rows, columns = x.shape[2:]
         x = functional.pad(x, (0, -columns % _STRIDE, 0, -rows % _STRIDE), "replicate")
-        mirrors = _MIRRORS[: max(int(_BUDGET / (zoom[0] * zoom[1])), 1)]
-        mean = torch.stack([self(x.flip(axes)).flip(axes) for axes in mirrors]).mean(dim=0)
+        x = _with_contrast(x)
+        flips = _MIRRORS[: min(max(int(_BUDGET / (zoom[0] * zoom[1])), 1), mirrors)]
+        mean = torch.stack([self._logits(x.flip(axes)).flip(axes) for axes in flips]).mean(dim=0)
         return _resized(mean[..., :rows, :columns], window.shape[1:])[0].numpy()
+
+
+def _with_contrast(planes: Tensor) -> Tensor:
+    """Compress the planes, and append their local contrast, which shows faint walls."""
+    planes, side = torch.asinh(_GAIN * planes), _SURROUND // 2
+    halved = functional.avg_pool2d(planes, 2)
+    means = functional.avg_pool2d(halved, side, 1, side // 2, count_include_pad=False)
+    contrast = planes - functional.interpolate(means, scale_factor=2.0, mode="bilinear")
+    return torch.cat([planes, torch.asinh(_CONTRAST_GAIN * contrast)], dim=1)
 
 
 def zoomed(planes: Tensor, zoom: Sequence[float]) -> Tensor:

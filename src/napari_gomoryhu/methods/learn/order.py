@@ -40,10 +40,10 @@ class Order(BaseSettings):
         Pixels count from this probability on. Less than a half would bias areas upward.
     """
 
-    neck: PositiveFloat = 0.06
+    neck: PositiveFloat = 0.08
     large_lobe: PositiveFloat = 0.4
-    power: float = Field(1.25, ge=0, le=4)
-    least_mass: PositiveFloat = 0.015
+    power: float = Field(2.0, ge=0, le=4)
+    least_mass: PositiveFloat = 0.008
     mass_power: int = Field(DEPTH_POWER, ge=1, le=DEPTH_POWER)
     foreground: float = Field(0.5, gt=0, lt=1)
 

@@ -18,8 +18,11 @@ _SIDE, _BATCH = 64, 8
 _MOST_CENTRES = 2**18
 # Deviations of the random changes. Those of scales, gains and gamma are of their logarithms.
 _SCALE, _STRETCH, _WARP = 0.3, 0.15, 1.5
-_GAIN, _CHANNEL_GAIN, _SHADING = 0.35, 0.1, 0.2
+_GAIN, _CHANNEL_GAIN, _SHADING = 0.3, 0.2, 0.2
 _OFFSET, _NOISE, _BLUR, _GAMMA = 0.08, 0.03, 0.5, 0.25
+# Blotches and speckles hide the objects' own texture, which a network soon learns by heart.
+# Each has a deviation, and a least and a greatest number across a patch.
+_BLOTCHES, _SPECKLES = (0.2, 6, 24), (0.04, 12, 40)
 # A gamma curve is straight below the first intensity, and leaves the second as it is.
 _TOE, _PIVOT = 0.05, 0.3
 # So many batches get an empty field too, whose noise is up to so many times as strong as the
@@ -109,6 +112,10 @@ class Patches:
     def _normal(self, *shape: int) -> Tensor:
         return torch.from_numpy(self._rng.standard_normal(shape, np.float32))
 
+    def _mottling(self, deviation: float, fewest: int, most: int) -> Tensor:
+        pattern = _smooth(self._rng, _BATCH, 1, int(self._rng.integers(fewest, most)))
+        return deviation * self._normal(_BATCH, 1, 1, 1, 1) * pattern[:, None]
+
     def _grids(self) -> Tensor:
         """Return where each pixel of each patch lies, relative to the chosen centre."""
         rng = self._rng
@@ -124,6 +131,7 @@ class Patches:
     def _relit(self, x: Tensor) -> Tensor:
         """Change the focus and lighting of `(patches, slices, channels, side, side)`."""
         each, channels = (_BATCH, 1, 1, 1, 1), (_BATCH, 1, x.shape[2], 1, 1)
+        x = x * self._mottling(*_BLOTCHES).exp() + self._mottling(*_SPECKLES)
         soft = functional.avg_pool2d(x.flatten(1, 2), 5, 1, 2, count_include_pad=False)
         x = x.lerp(soft.reshape(x.shape), (_BLUR * self._normal(*each)).clamp(-1, 1))
         x = _bent(x, (_GAMMA * self._normal(*channels)).exp())

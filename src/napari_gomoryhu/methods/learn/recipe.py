@@ -33,12 +33,13 @@ class Learned:
         self,
         frame: Frame,
         settings: Settings,
+        intensity: Intensity,
         view: View,
         order: Order,
         weights: Mapping[str, Floats],
     ) -> None:
         self._view, self._order, self._weights = view, order, weights
-        self._intensity = Intensity.of(frame, view.noise)
+        self._intensity = intensity
         self._shape = frame.shape
         self.threshold = settings.threshold or np.inf
         self.settings = settings.filled(vertices="basins", order="salience", threshold=np.inf)
@@ -73,7 +74,9 @@ class Learned:
             for plane in range(len(planes)):
                 around = (plane + offsets).clip(0, len(planes) - 1)
                 window = np.pad(np.concatenate(planes[around, :, rows.read, columns.read]), padding)
-                found = network.predict(window, zoom)[:, rows.kept, columns.kept]
+                found = network.predict(window, zoom, self._view.mirrors)[
+                    :, rows.kept, columns.kept
+                ]
                 logits[:, plane, rows.written, columns.written] = found
         return expit(logits, out=logits).reshape(3, *block.shape)
 

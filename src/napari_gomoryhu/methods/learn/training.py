@@ -13,7 +13,7 @@ from ...progress import Progress
 from .network import UNet
 from .patches import Patches
 
-_INNER_RATE, _OUTER_RATE = 0.01, 3e-3
+_INNER_RATE, _OUTER_RATE = 0.022, 0.01
 # The rates rise over so many steps, and fall to 0 over this share of all.
 _WARM_UP, _COOL_DOWN = 20, 0.7
 _STEPS_PER_REPORT = 20

@@ -105,12 +105,18 @@ class View(BaseSettings):
         The same in the network's pixels.
     noise
         For each channel, the greatest `Intensity.relative_noise` among the examples.
+    mirrors
+        The maps are the mean over at most so many mirror images.
+    greatest_shrink
+        A 2D image whose objects are thicker than the examples' is shrunk up to so many times.
     """
 
     ndim: Literal[2, 3]
     radius: PositiveFloat
     network_radius: float = Field(gt=0, le=_RADIUS)
     noise: tuple[NonNegativeFloat, ...]
+    mirrors: int = Field(2, ge=1, le=4)
+    greatest_shrink: float = Field(2.0, ge=1, le=4)
 
     @model_validator(mode="after")
     def _bounded(self) -> Self:
