@@ -90,7 +90,8 @@ def _checked(labels: Any) -> Ints:
         or (values.dtype.kind == "f" and np.any(values % 1))
     ):
         raise ValueError(
-            f"Labels must be whole numbers from 0 to {MAX_LABEL:,}. They come before the image."
+            f"Labels must be whole numbers from 0 to {MAX_LABEL:,}. "
+            "In Python, they come before the image."
         )
     return values.astype(np.int32, copy=False)
 

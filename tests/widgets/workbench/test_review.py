@@ -87,6 +87,7 @@ def test_labels_that_repeat_over_time_are_edited_in_their_own_frame(viewer, benc
     hand = Hand(bench, bench.session.layer)
     assert_array_equal(hand.layer.data, [truth, truth, flawed])
     assert viewer.dims.point[0] == 2
+    assert bench.review.question.text().startswith("Frame 2: ")
     viewer.dims.set_current_step(0, 1)
     viewer.reset_view()
     label = truth[20, 44]

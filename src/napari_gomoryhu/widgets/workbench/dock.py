@@ -43,7 +43,7 @@ from .tools import HINTS, Tools, leave_text_field
 _NO_RESULT = "Segment an image, open a saved result, or select a Labels layer to proofread."
 _NO_REGIONS = "No regions were found. You can still paint some."
 _SAVING_MS = 500
-_UNSAVED = "color: #f5862b; font-weight: bold"
+_UNSAVED = "color: #f5862b"
 _STYLE = """
 QPushButton { padding: 2px 3px; min-height: 14px; }
 QPushButton:checked { background: #f5862b; color: black; }
@@ -74,6 +74,7 @@ class Workbench(QWidget):
         self.tree, self.regions, self.classes = TreePanel(self), RegionsView(), ClassesPage()
         self.dendrogram = self.tree.dendrogram
         self.tabs = QTabWidget()
+        self.tabs.setUsesScrollButtons(False)  # or a narrow dock hides the last tab
         self.tabs.addTab(self.tree.page, "Tree")
         self.review = ReviewPage()
         self.tabs.addTab(self.review, "Review")

@@ -134,7 +134,9 @@ class ReviewPage(QWidget):
 
     def _show(self, session: Session, doubt: Doubt, remaining: str) -> None:
         preview, self.doubt = Preview(session.result, doubt), doubt
-        self.question.setText(_question(doubt))
+        axis = session.result.scan.geometry.axes.find("T")
+        frame = f"Frame {doubt.points[0, axis]}: " if axis >= 0 else ""
+        self.question.setText(frame + _question(doubt))
         self._tell(doubt, remaining)
         self.pictures.show_all(preview.pictures())
         self._enable(True)

@@ -141,7 +141,8 @@ class Session(QObject):
         dims, camera = self.viewer.dims, self.viewer.scene.camera
         world = data_to_world(self.layer, dims, pixel.round())
         point = (*dims.point[: dims.ndim - len(world)], *world)
-        dims.set_point(range(dims.ndim), point)
+        if dims.ndim > 2:  # napari would slice every layer again, even a flat one
+            dims.set_point(range(dims.ndim), point)
         camera.center = tuple(point[axis] for axis in dims.displayed)
         if reach:
             axis = displayed_axes(self.layer, dims)[-1]

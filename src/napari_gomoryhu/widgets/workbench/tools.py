@@ -29,6 +29,7 @@ HINTS = {
 }
 _STROKE_TOOLS = ("Select", "Split", "Merge", "Delete", "Class")
 _ANSWERS = {"Y": True, "N": False}
+_HISTORY = {"Control-Z": actions.undo, "Control-Shift-Z": actions.redo}
 _CLICK_PIXELS = 4
 
 
@@ -64,13 +65,14 @@ class Tools:
             "D": lambda: actions.delete(session, self._targets(), self._point()),
             "A": lambda: actions.add(session, self._point()),
             "C": lambda: name_class(session, class_name(), self._targets(), self._point()),
-            "Control-Z": lambda: actions.undo(session),
-            "Control-Shift-Z": lambda: actions.redo(session),
         }
         for key in self._keys:
             layer.bind_key(key, partial(self._key, key), overwrite=True)
         for key, accept in _ANSWERS.items():
             layer.bind_key(key, lambda _, accept=accept: answer(accept), overwrite=True)
+        for key, step in _HISTORY.items():
+            call = partial(session.attempt, partial(step, session))
+            layer.bind_key(key, lambda _, call=call: call(), overwrite=True)
         self._cancel_polygon = layer.class_keymap.get(coerce_keybinding("Escape"))
         layer.bind_key("Escape", self._escape, overwrite=True)
 
@@ -93,7 +95,7 @@ class Tools:
         viewer.mouse_move_callbacks.remove(self._moved)
         viewer.mouse_drag_callbacks.remove(self._pressed)
         viewer.events.mouse_over_canvas.disconnect(self._crossed_edge)
-        for key in (*self._keys, *_ANSWERS, "Escape"):
+        for key in (*self._keys, *_ANSWERS, *_HISTORY, "Escape"):
             self.session.layer.bind_key(key, None, overwrite=True)
 
     @property
