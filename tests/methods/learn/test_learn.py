@@ -42,9 +42,14 @@ def test_smooth_noise_is_not_stretched_until_it_looks_like_objects(grain):
     noise = ndi.gaussian_filter(np.random.default_rng(0).normal(140, 3, (256, 256)), grain)
     _, frame = next(gh.Scan.of(noise).frames())
     assert Intensity.of(frame, (0.04,)).apply(frame).std() < 0.04
-    _, frame = next(gh.Scan.of(np.tile(IMAGE, (2, 2))).frames())
-    own = Intensity.of(frame)
+    own = Intensity.of(frame)  # faint objects in such noise are left as they were taught
     assert Intensity.of(frame, tuple(own.relative_noise)).span == own.span
+
+
+def test_a_smooth_image_of_objects_is_not_taken_for_noise():
+    image = ndi.gaussian_filter(np.tile(IMAGE, (2, 2)).astype(float), 1)
+    _, frame = next(gh.Scan.of(image).frames())
+    assert Intensity.of(frame).noise < np.abs(np.diff(image)).mean()
 
 
 def test_missing_and_masked_pixels_get_no_label():

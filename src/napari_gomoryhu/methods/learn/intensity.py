@@ -13,7 +13,7 @@ from ...scan import Frame
 # Otherwise the noise of an empty well would look like objects.
 _NOISIER = 1.25
 # Mere noise has normal differences over all these distances, to within this skewness and kurtosis.
-_LAGS, _SKEWNESS, _KURTOSIS = (2, 4, 8), 0.1, 0.2
+_LAGS, _SKEWNESS, _KURTOSIS = (3, 6, 12), 0.1, 0.2
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,8 @@ class Intensity:
     span
         The range of nearly all values.
     noise
-        The mean step between neighbouring pixels, with the large ones at edges clipped.
+        The mean step between neighbouring pixels, with the large ones at edges clipped. For a
+        field of smooth noise, it is that of white noise which would mislead as much.
     """
 
     median: Floats
@@ -42,10 +43,10 @@ class Intensity:
         low, median, high = np.quantile(values, [0.002, 0.5, 0.998], 0)
         blocks = patches(frame, 2**18)
         noise = _mean_step(blocks, 1)
+        noise *= _smoothness(blocks, noise) ** 2
         span = np.where(high > low, high - low, np.ptp(values, axis=0))
         if usual_noise is not None:
-            strength = noise * _smoothness(blocks, noise) ** 2
-            span = np.maximum(span, strength / np.maximum(_NOISIER * np.array(usual_noise), 1e-3))
+            span = np.maximum(span, noise / np.maximum(_NOISIER * np.array(usual_noise), 1e-3))
         return cls(median, np.where(span > 0, span, 1.0), noise)
 
     @property

@@ -26,7 +26,7 @@ _BLOTCHES, _SPECKLES = (0.2, 6, 24), (0.04, 12, 40)
 # A gamma curve is straight below the first intensity, and leaves the second as it is.
 _TOE, _PIVOT = 0.05, 0.3
 # So many batches get an empty field too, whose noise is up to so many times as strong as the
-# examples' and so many pixels coarse. Coarser noise looks like the texture of objects.
+# examples' and so many pixels coarse: the image's or the network's, whichever are larger.
 _EMPTY_SHARE, _EMPTY_NOISE, _EMPTY_GRAIN = 0.4, 5, 3
 # For foreground, core and depth: which plane of the targets says where it is known, and its weight.
 _KNOWN, _WEIGHTS = [3, 3, 4], torch.tensor([1.0, 1.0, 2.0])[:, None, None]
@@ -101,7 +101,7 @@ class Patches:
     def _empty(self) -> tuple[Tensor, Tensor, Tensor]:
         """Return mere noise on uneven light, which crowded boxes never show, as no foreground."""
         rng, view = self._empty_rng, self._view
-        grain = _EMPTY_GRAIN ** rng.random()
+        grain = (_EMPTY_GRAIN * max(view.network_radius / view.radius, 1)) ** rng.random()
         noise = _smooth(rng, view.inputs // len(view.noise), len(view.noise), round(_SIDE / grain))
         noise *= rng.uniform(0, _EMPTY_NOISE) * torch.tensor(view.noise)[:, None, None]
         noise += rng.uniform(0, _SHADING) * _smooth(rng, 1, 1, 3)
