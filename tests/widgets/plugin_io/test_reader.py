@@ -107,6 +107,15 @@ def test_labels_drawn_by_hand_are_saved_on_the_source_grid(model, tmp_path, affi
     assert_allclose(corners(again), corners(image))
 
 
+@pytest.mark.parametrize(
+    ("name", "kind"), [("a_labels", "Labels"), ("a_cp_masks", "Labels"), ("masks_off", "Image")]
+)
+def test_the_end_of_a_name_marks_labels(model, tmp_path, name, kind):
+    tifffile.imwrite(path := tmp_path / f"{name}.tif", np.eye(8, dtype=np.uint16))
+    (layer,) = model.open(path, plugin=PLUGIN)
+    assert type(layer).__name__ == kind
+
+
 def test_hyperstack_gets_its_scale_and_a_channel_slider(model, tmp_path):
     path = imagej(tmp_path / "a.tif", noise(5, 2, 6, 7), "ZCYX")
     (layer,) = model.open(path, plugin=PLUGIN)
