@@ -86,7 +86,7 @@ def fill_slabs(
 
 def together(jobs: Sequence[Callable[[], Any]], pixels: int) -> list[Any]:
     """Return the values of independent jobs, side by side if their image has enough `pixels`."""
-    return in_threads(call, jobs) if _is_large(pixels) else [job() for job in jobs]
+    return in_threads(call, jobs) if len(slabs([pixels])) > 1 else [job() for job in jobs]
 
 
 def in_threads(function: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:

@@ -16,6 +16,7 @@ from .....filters.gaussian import smooth
 from .....filters.noise import Sections
 from .....filters.sampling import busiest
 from .....runtime.kernels import kernel
+from .....runtime.threads import in_threads
 
 DIAMETER = 12.0
 """Each level judges regions of half to twice this diameter, in its own pixels."""
@@ -62,14 +63,12 @@ class Ovals:
     @classmethod
     def of(cls, sections: Sections, sign: int = 1) -> "Ovals":
         """Find the bright regions or, with a `sign` of -1, the dark ones."""
-        found: list[Floats] = [np.empty((5, 0))]
-        plenty = False
-        for planes, inside, pitch in reversed(list(_pyramid(sections, sign))):
-            windows = 1 if plenty and pitch == 1 else pitch * _WINDOWS
-            found.append(_of_level(planes, inside, pitch, windows))
-            diameter, _, _, chance, _ = found[-1]
-            plenty |= bool(np.sum((chance > 0.5) & (diameter > _LARGE)) >= _PLENTY)
-        diameter, *rest = np.concatenate(found[::-1], axis=1)
+        levels = list(_pyramid(sections, sign))
+        coarse = in_threads(lambda level: _of_level(*level, _WINDOWS * level[2]), levels[1:])
+        large = [np.sum((chance > 0.5) & (size > _LARGE)) for size, _, _, chance, _ in coarse]
+        windows = 1 if max(large, default=0) >= _PLENTY else _WINDOWS
+        finest = _of_level(*levels[0], windows) if levels else np.empty((5, 0))
+        diameter, *rest = np.concatenate([finest, *coarse], axis=1)
         return cls(diameter * sections.pitch, *rest)
 
 
