@@ -9,7 +9,7 @@ import numpy as np
 import tifffile
 
 import napari_gomoryhu as gh
-from napari_gomoryhu.arrays import Array, Ints
+from napari_gomoryhu.arrays import Array, Bools, Ints
 from napari_gomoryhu.settings.segment import Preset
 from napari_gomoryhu.widgets.workbench.previews import Preview
 
@@ -44,16 +44,21 @@ def rows(data: Path | None) -> Iterator[Row]:
     for name, (pattern, preset) in _SETS.items() if data else ():
         paths = sorted(data.glob(f"{pattern}.image.tif"))  # type: ignore[union-attr]
         if paths:
-            before, after = np.mean([_reviewed(path, preset) for path in paths], axis=0)
+            before, after = np.mean([_reviewed_file(path, preset) for path in paths], axis=0)
             what = f"Error removed, {len(paths)} {name}, F1 {before:.3f} to {after:.3f}"
             yield Row(what, 100 * (after - before) / (1 - before), "%")
 
 
-def _reviewed(path: Path, preset: Preset) -> tuple[float, float]:
-    """Answer one doubt for every four objects, with yes if that raises the score."""
+def _reviewed_file(path: Path, preset: Preset) -> tuple[float, float]:
     truth = tifffile.imread(str(path).replace(".image.", ".truth."))
-    result = gh.segment(tifffile.imread(path), preset)
     scored = truth > 0 if preset == "membranes" else True
+    return reviewed(gh.segment(tifffile.imread(path), preset), truth, scored)
+
+
+def reviewed(
+    result: gh.Segmentation, truth: Ints, scored: Bools | bool = True
+) -> tuple[float, float]:
+    """Return F1 before and after one answer for every four objects, yes if it raises the score."""
     first = best = _f1(truth, result.labels() * scored)
     for doubt in islice(result.doubts(), len(np.unique(truth)) // 4):
         doubt.accept()
