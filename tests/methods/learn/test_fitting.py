@@ -60,6 +60,15 @@ def test_a_large_lobe_is_twice_a_typical_object():
     assert order.large_lobe == pytest.approx(2 * 100 * across / 5.5**2, rel=0.1)
 
 
+@pytest.mark.parametrize("height", [20, 60])
+def test_a_neck_is_judged_beside_the_waist_of_a_typical_object(height):
+    columns = np.zeros((height, 20, 110), int)
+    columns[:, 4:15, 5:45], columns[:, 4:15, 55:95] = 1, 2
+    across = sum((depth / 5.5) ** 4 for depth in 5.5 - abs(np.arange(-5, 6)))
+    order = prior_order([example_of(columns, columns)], 5.5)
+    assert order.neck == pytest.approx(height * across / 5.5**2 / 6)
+
+
 def test_empty_fields_are_taught_though_no_box_shows_one():
     patches = Patches([example_of(*rings(0))], ring_model().view, np.random.default_rng(0))
     last = [[values[-1] for values in patches.batch()] for _ in range(20)]

@@ -23,6 +23,8 @@ from .view import View
 # Each is a magnification, and a blur in typical radii, which makes faint walls fainter.
 DISGUISES = ((0.7, 0.0), (1.4, 0.0), (1.0, 0.22))
 _USUAL = Order()
+# The usual neck, over the flow through the middle of a round cell in 2D.
+_NECK_PER_WAIST = 1 / 6
 # The candidates, in deviations of the prior; and those deviations, of logarithms.
 _CANDIDATES = np.array([*product(np.linspace(-3, 3, 13), range(-2, 3), range(-2, 2))])
 _DEVIATIONS = np.array([0.8, 0.3, 0.8])
@@ -114,18 +116,31 @@ def f1_score(trials: Sequence[Trial], order: Order, typical_size: float) -> tupl
 
 
 def prior_order(examples: Sequence[Example], radius: float) -> Order:
-    """Call a lobe large from twice a typical object on, so that rods part as seldom as discs."""
+    """Scale the usual order to the shape of a typical object.
 
-    def conductances(example: Example) -> Floats:
-        depth = example.depth / np.r_[1, example.radii][example.objects]
-        sums = np.bincount(example.objects.ravel(), depth.ravel() ** DEPTH_POWER)[1:]
-        return (
-            sums * np.prod(example.step) / (radius * example.magnification) ** len(example.window)
-        )
-
-    twice = 2 * typical([conductances(example) for example in examples], examples)
+    A lobe is large from twice that object on, so that rods part as seldom as discs. A neck is
+    judged beside its waist, which in a volume grows with the object's height.
+    """
+    totals, waists = zip(*(_conductances(example, radius) for example in examples), strict=True)
     # Single slices show too little of their objects, which are then taken to be round.
-    return Order(large_lobe=max(twice, _USUAL.large_lobe))
+    return Order(
+        large_lobe=max(2 * typical(totals, examples), _USUAL.large_lobe),
+        neck=max(_NECK_PER_WAIST * typical(waists, examples), _USUAL.neck),
+    )
+
+
+def _conductances(example: Example, radius: float) -> tuple[Floats, Floats]:
+    """Sum each object's conductance, in radii: over all of it, and across its middle."""
+    objects, unit = example.objects, radius * example.magnification
+    depth = example.depth / np.r_[1, example.radii][objects]
+    where = np.nonzero(objects)
+    values = depth[where] ** DEPTH_POWER * np.prod(example.step) / unit ** len(example.window)
+    waists = []
+    for axis in 1, 2:
+        shape = len(example.sizes), objects.shape[axis]
+        sections = sparse.csr_array((values, (objects[where] - 1, where[axis])), shape)
+        waists.append(sections.max(axis=1).toarray() * unit / example.step[axis])
+    return sections.sum(axis=1), np.minimum(*waists)
 
 
 def fit_order(trials: Sequence[Trial], prior: Order, typical_size: float) -> Order:
