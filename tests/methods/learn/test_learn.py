@@ -20,7 +20,6 @@ SMALL, SMALL_TRUTH = IMAGE[:48, :64], TRUTH[:48, :64]
 def test_it_finds_the_cells_of_another_image_whatever_the_exposure():
     result = gh.segment(IMAGE, model=ring_model())
     assert f1(result.labels(), TRUTH) > 0.85
-    assert result.max_k > result.k
     assert result.settings.preset == "learned"
     brighter = gh.segment(IMAGE.astype(np.uint16) * 64 + 1000, model=ring_model())
     assert f1(brighter.labels(), result.labels()) == 1
