@@ -128,4 +128,4 @@ def reviewed(viewer: Any, case: Case) -> Gesture:
 def lesion_clicked(viewer: Any, case: Case) -> Gesture:
     session = _bench(viewer, case).session
     click = partial(name_class, session, "lesion", [], case.brightest)
-    return partial(session.attempt, click), lambda: True
+    return partial(session.attempt, click), lambda: not session.stepper.steps
