@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints
+from ..graphs.parts import face_parts
 from ..runtime.kernels import kernel
-from .label import face_parts
 
 
 class Polygon(NamedTuple):

@@ -9,7 +9,7 @@ from ..arrays import Array, Floats, Ints, far, near
 from ..filters.gaussian import smooth
 from ..filters.histogram import histogram
 from ..filters.sampling import Levels, overview
-from ..measurement.label import face_parts
+from ..graphs.parts import face_parts
 from ..progress import Progress, silent
 from ..scan import Frame, Scan
 from ..settings.baselines import CMeansSettings, MarrHildrethSettings, OtsuSettings

@@ -12,8 +12,8 @@ from skimage.measure import block_reduce
 
 from ...arrays import Array, Bools, Floats, Ints
 from ...filters.fill import without_fill
+from ...graphs.parts import face_parts
 from ...limits import require_memory
-from ...measurement.label import face_parts
 from ...scan import Frame, Scan
 from .intensity import Intensity
 

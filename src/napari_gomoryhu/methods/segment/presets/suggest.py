@@ -11,7 +11,7 @@ from ....filters import sampling
 from ....filters.fill import without_fill
 from ....filters.gaussian import smooth
 from ....filters.grey import Grey
-from ....measurement.label import face_parts
+from ....graphs.parts import face_parts
 from ....scan import Frame, Geometry
 from ....scan.units import ratio
 from ....settings.docstrings import documented

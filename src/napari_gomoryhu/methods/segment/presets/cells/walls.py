@@ -12,7 +12,7 @@ from .....filters.gaussian import smooth
 from .....filters.grey import Grey
 from .....filters.noise import Sections
 from .....filters.outliers import MINORITY
-from .....measurement.label import face_parts
+from .....graphs.parts import face_parts
 from .....scan import Frame
 from ..membranes.polarity import DARK_SKEW, detail_skew
 

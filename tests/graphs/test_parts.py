@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from skimage.measure import label
 
-from napari_gomoryhu.measurement.label import face_parts
+from napari_gomoryhu.graphs.parts import face_parts
 
 
 @given(arrays(np.int8, array_shapes(max_dims=3), elements=st.integers(0, 2), fill=st.nothing()))
