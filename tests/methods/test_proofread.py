@@ -39,17 +39,32 @@ def test_the_tree_splits_below_and_merges_above():
     assert gh.point_cut(result, (20, 44), (20, 60)).side[20, 40]
 
 
-def test_a_mask_gets_a_note_that_names_the_k_of_its_objects():
-    image, truth, _ = field()
-    result = gh.proofread(255 * (truth > 0), image)
-    assert "K = 12 " in result.notes[0]
-    assert matches(ndimage.label(truth)[0], result.labels(12)) == (12, 12)
-    assert gh.proofread(truth, image).notes == ()
+@pytest.mark.parametrize("shape", [(150, 160), (20, 50, 50)])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_mask_gets_a_note_that_names_the_k_of_its_objects(shape, seed):
+    image = ndimage.gaussian_filter(np.random.default_rng(seed).random(shape), 1.5)
+    mask = image > np.quantile(image, 0.92)
+    objects, count = ndimage.label(mask)
+    result = gh.proofread(255 * mask, image)
+    assert f"K = {count} " in result.notes[0]
+    assert result.region_count(count) == count
+    assert len(np.unique(objects + (count + 1) * result.labels(count))) == count + 1
+    assert gh.proofread(objects, image).notes == ()
+
+
+def test_a_mask_is_judged_by_its_objects():
+    image, truth = (np.tile(x, (3, 3)) for x in field()[:2])
+    result, (objects, count) = gh.proofread(truth > 0, image), ndimage.label(truth)
+    assert matches(ndimage.label(truth * (truth != 130))[0], result.labels(count + 9))[0] == count
+    for doubt in result.doubts():
+        if doubt.kind != "add":
+            whole = np.isin(objects, objects[*doubt.points.T])
+            assert (doubt.kind, len(doubt.points)) == ("split", whole.sum())
 
 
 def test_labels_may_be_lazy_boolean_or_whole_floats():
     image, _, flawed = field()
-    for labels in (da.from_array(flawed, 50), flawed > 0, flawed.astype(np.float32)):
+    for labels in (da.from_array(flawed, 50), flawed > 0, flawed.astype(np.float16)):
         assert_array_equal(gh.proofread(labels, image).labels(), labels)
 
 
@@ -59,7 +74,8 @@ def test_labels_may_be_lazy_boolean_or_whole_floats():
         ([[1, -1]], "whole numbers"),
         ([[1, 0.5]], "whole numbers"),
         ([[1, np.nan]], "whole numbers"),
-        ([[1, 2**31]], "whole numbers"),
+        ([[1, 2**31]], "Number them from 1"),
+        ("labels.tif", "read_map"),
         ([[1, 2, 3]], "shape"),
     ],
 )

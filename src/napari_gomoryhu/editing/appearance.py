@@ -11,6 +11,7 @@ import numpy as np
 from ..arrays import Array, Bools, Floats, Ints, far, near
 from ..filters.gaussian import smooth
 from ..graphs.grid import face_areas
+from ..graphs.parts import face_parts
 
 # Regions that cover more of a frame than this are cells between walls, not objects on a background.
 _PACKED = 0.75
@@ -36,6 +37,8 @@ class Appearance:
         Whether they are cells between walls, and not objects on a background.
     step
         Voxel size in units of the finest axis.
+    is_mask
+        Whether several objects share the only label. Then `size` and `spread` are theirs.
     """
 
     signal: Floats
@@ -43,6 +46,7 @@ class Appearance:
     spread: float
     packed: bool
     step: tuple[float, ...]
+    is_mask: bool = False
 
     @property
     def diameter(self) -> float:
@@ -64,6 +68,8 @@ class Appearance:
     def of(cls, pixels: Array, inside: Bools, labels: Ints, step: tuple[float, ...]) -> Self:
         """Look at pixels with channels last, and at labels that are small whole numbers."""
         sizes = np.bincount(labels.ravel())[1:]
+        if alone := np.count_nonzero(sizes) == 1:
+            sizes = np.bincount(face_parts(labels).ravel())[1:]
         found = sizes[sizes > 0] if sizes.any() else np.ones(1)
         size = float(np.median(found))
         spread = float(np.median(np.abs(np.log(found / size))))
@@ -72,7 +78,7 @@ class Appearance:
         signal = contrast(pixels, inside & ~between, inside & between)
         scale = max(_SMOOTHING * diameter_of(size, step), _LEAST_SMOOTHING)
         signal = smooth(np.where(inside, signal, 0), scale, step)
-        return cls(signal, size, spread, packed, step)
+        return cls(signal, size, spread, packed, step, is_mask=bool(alone and len(found) > 1))
 
 
 def diameter_of(size: float, step: tuple[float, ...]) -> float:

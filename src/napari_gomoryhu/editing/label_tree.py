@@ -18,7 +18,7 @@ from .appearance import Appearance, outlines
 
 # A pixel that is darker than its region by this share conducts e times less.
 _DARKER = 0.3
-# No split leaves fewer pixels than this, nor less than this share of a typical region.
+# No cut through pixels leaves fewer than this, nor less than this share of a typical region.
 _FEWEST, _SPECK = 6, 0.02
 
 
@@ -81,17 +81,17 @@ def _ranking(nodes: Nodes, label: Ints, min_size: int) -> Ranking:
     size, conductance = sides[np.arange(len(arcs)), sides[..., 0].argmin(axis=1)].T
     section = (size * np.prod(nodes.step)) ** (1 - 1 / len(nodes.step))
     neck = flows / (section * conductance / size)
-    is_split = np.arange(len(arcs)) < len(inner) + len(apart)
-    splits = Ranking(arcs[is_split], flows[is_split], 1 + neck[is_split], 1.0)
+    # Parts that do not touch can always be parted, however small: they may be a mask's objects.
+    splits = Ranking(inner, inner_flows, 1 + neck[: len(inner)], 1.0)
     splits = without_fragments(splits, nodes.table.size, min_size)
 
     clump, clumps = components(nodes.count, arcs)
     roots = np.c_[first_members(clump, clumps), np.full(clumps, BACKGROUND)]
-    merges = neck[~is_split].clip(max=1e6)
+    merges = neck[len(inner) + len(apart) :].clip(max=1e6)
     return Ranking(
         np.concatenate([roots, arcs]),
         np.r_[np.zeros(clumps), flows],
-        np.r_[np.zeros(clumps), splits.heights, merges / (1 + merges)],
+        np.r_[np.zeros(clumps), splits.heights, np.ones(len(apart)), merges / (1 + merges)],
         cutoff=1.0,
     )
 

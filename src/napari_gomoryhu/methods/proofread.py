@@ -16,7 +16,7 @@ from ..hierarchy.lookup import relabel
 from ..hierarchy.table import RegionTable
 from ..limits import require_memory
 from ..progress import Progress, silent
-from ..scan import Frame
+from ..scan import Frame, as_array
 from ..segmentation import Partitions, Segmentation
 from ..settings.base import MethodSettings
 from ..settings.docstrings import documented
@@ -51,7 +51,8 @@ def proofread(
     Returns
     -------
     Segmentation
-        Its `labels()` equal those given. A higher K splits them and a lower one merges them.
+        Its `labels()` equal those given. A higher K splits them. A lower one merges those that
+        touch, and then leaves objects out.
 
     References
     ----------
@@ -64,8 +65,9 @@ def proofread(
     [[7, 7, 0, 300]]
     """
     scan = as_scan(image, spacing=spacing, channel_axis=channel_axis, channel=channel, axes=axes)
-    if np.shape(labels) != scan.shape:
-        raise ValueError(f"The labels have shape {np.shape(labels)}, but the image {scan.shape}.")
+    labels = as_array(labels, "label image")
+    if labels.shape != scan.shape:
+        raise ValueError(f"The labels have shape {labels.shape}, but the image {scan.shape}.")
     require_memory(_BYTES_PER_KEPT_PIXEL * np.prod(scan.shape, dtype=float), "So many labels")
     labels, settings = _checked(labels), MethodSettings()
     labelled = replace(scan, maps={"vertices": labels})
@@ -84,14 +86,11 @@ def _notes(result: Segmentation) -> tuple[str, ...]:
 
 def _checked(labels: Any) -> Ints:
     values = np.asarray(labels)
-    if (
-        values.dtype.kind not in "buif"
-        or not (values.min() >= 0 and int(min(values.max(), 2.0**32)) <= MAX_LABEL)
-        or (values.dtype.kind == "f" and np.any(values % 1))
-    ):
+    if float(values.max()) > MAX_LABEL:
+        raise ValueError(f"Labels may be at most {MAX_LABEL:,}. Number them from 1 first.")
+    if values.min() < 0 or (values.dtype.kind == "f" and np.any(values % 1)):
         raise ValueError(
-            f"Labels must be whole numbers from 0 to {MAX_LABEL:,}. "
-            "In Python, they come before the image."
+            "Labels must be whole numbers, from 0 up. In Python, they come before the image."
         )
     return values.astype(np.int32, copy=False)
 

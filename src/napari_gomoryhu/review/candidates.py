@@ -94,12 +94,15 @@ class Proposer:
             evidence[f"from {name}"] = np.broadcast_to([1.0 * (x == name) for x in family], shape)
         numbers = np.pad(numbers, ((0, 0), (0, len(family) - of_tree.cuts)))
         evidence["tree"] = self._tree.distance(numbers)
-        return Candidates("split", sets, sides, evidence, _has_two_sides(cuts))
+        possible = _has_two_sides(cuts)
+        if self.appearance.is_mask:  # only the tree's cuts run between its objects
+            possible &= evidence["from tree"] > 0
+        return Candidates("split", sets, sides, evidence, possible)
 
     def deletions(self, regions: PixelSets) -> Candidates:
         sides = np.ones(len(regions.points), np.int64)
         evidence = region_evidence(measure_cuts(regions, sides, 1).part, self.appearance)
-        possible = np.ones((len(regions), 1), bool)
+        possible = np.full((len(regions), 1), not self.appearance.is_mask)
         return Candidates("delete", regions, sides, evidence, possible)
 
     def merges(self, pairs: Sequence[Sequence[Patch]]) -> Candidates:

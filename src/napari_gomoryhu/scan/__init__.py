@@ -96,7 +96,7 @@ class Scan:
 
     @classmethod
     def _of_array(cls, image: Any, axes: str | None, channel_axis: int | None) -> "Scan":
-        pixels = _as_array(image, "image")
+        pixels = as_array(image, "image")
         if pixels.ndim == 0 or 0 in pixels.shape:
             raise ValueError(f"The image is empty: its shape is {pixels.shape}.")
         letters = name_axes(pixels.shape, axes, channel_axis)
@@ -123,7 +123,7 @@ class Scan:
     def _fit(self, name: str, values: Any) -> Any:
         if ma := _masking(values):
             values = ma.filled(values, 0)
-        values, time = _as_array(values, name), self.geometry.axes.find("T")
+        values, time = as_array(values, name), self.geometry.axes.find("T")
         if name in ("mask", "vertices") and values.dtype.kind == "f":
             values = np.nan_to_num(values)  # MRI programs write NaN for "outside"
         if time >= 0 and values.shape == self.shape[:time] + self.shape[time + 1 :]:
@@ -202,7 +202,7 @@ def _masking(values: Any) -> Any:
     return np.ma if isinstance(values, np.ma.MaskedArray) else None
 
 
-def _as_array(values: Any, name: str) -> Array:
+def as_array(values: Any, name: str) -> Array:
     """Leave chunked arrays (Dask, Zarr) on disk, behind a Dask array."""
     if isinstance(values, str | PathLike | Scan):
         call = "read(path)" if name == "image" else "read_map(path, scan)"
