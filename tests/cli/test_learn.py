@@ -31,12 +31,23 @@ def test_it_learns_from_labels_beside_their_images_and_segments_by_the_model(cap
     assert f1(tifffile.imread("b.tif"), truth) > 0.7
 
 
+def test_the_settings_of_a_batch_by_a_model_repeat_only_with_a_model(capsys):
+    ring_model().save("m.gomoryhu-model")
+    model, settings = ["--model", "m.gomoryhu-model"], ["--settings", "out/summary/settings.toml"]
+    assert main(["segment", "plate/a.tif", "out/", *model]) == 0
+    assert main(["segment", "plate/a.tif", "again.tif", *settings]) == 1
+    assert "needs its model" in capsys.readouterr().err
+    assert main(["segment", "plate/a.tif", "again.tif", *settings, *model]) == 0
+    np.testing.assert_array_equal(tifffile.imread("again.tif"), tifffile.imread("out/a.labels.tif"))
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
         ("plate model.tif --labels {name}_labels.tif", "must end in one of .gomoryhu-model"),
         ("plate m.gomoryhu-model --labels plate/a_labels.tif", "share one file of labels"),
         ("plate/a.tif m.gomoryhu-model --labels {name}_mask.tif", "a_mask.tif: no such file"),
+        ("plate m.gomoryhu-model --labels {name}_mask.tif", "to learn from plate/a.tif"),
     ],
 )
 def test_mistakes_are_named_before_any_learning(line, message, capsys):

@@ -41,8 +41,9 @@ class Analysis:
     model: str | None = None
 
     def save(self, path: Path, overwrite: bool) -> None:
-        """Write all but the model, as `--settings` reads it."""
-        settings = METHODS[self.method].settings.of(**self.settings)
+        """Write all but the model, as `--settings` reads it. A replay will ask for the model."""
+        preset = {"preset": "learned"} if self.model else {}
+        settings = METHODS[self.method].settings.of(**self.settings | preset)
         write_tables(
             path, self.method, settings, overwrite, filters=self.filters, reading=self.reading
         )

@@ -1,12 +1,15 @@
 """The command that learns a model from labelled images."""
 
 from argparse import Namespace
+from typing import Any
 
 from ..batch.plan import Inputs, plan
+from ..batch.task import Task
 from ..io.models import load_model, require_model_name
 from ..io.paths import require_writable, resolved
 from ..methods.learn import learn
 from ..methods.learn.model import require_torch
+from ..scan import Scan
 from ..settings.learn import LearnSettings
 from .flags import chosen_settings
 from .images import reading
@@ -30,7 +33,7 @@ def run(options: Namespace) -> None:
             "Several images would share one file of labels. Give --labels a folder or a pattern "
             "such as '{name}_labels.tif', and choose one --series."
         )
-    read = [task.read() for task in tasks]
+    read = [_read(task) for task in tasks]
     with progress_bar(options.quiet) as progress:
         model = learn(
             [scan for scan, _ in read],
@@ -43,3 +46,10 @@ def run(options: Namespace) -> None:
     model.save(output, overwrite=options.overwrite)
     if not options.quiet:
         say(f"{output}: {model.summary()}")
+
+
+def _read(task: Task) -> tuple[Scan, dict[str, Any]]:
+    try:
+        return task.read()
+    except FileNotFoundError as error:
+        raise FileNotFoundError(f"{error} It is needed to learn from {task.files[0]}.") from None
