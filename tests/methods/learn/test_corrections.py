@@ -5,7 +5,7 @@ import pytest
 from learning import ring_model, rings
 
 import napari_gomoryhu as gh
-from napari_gomoryhu.methods.learn.corrections import impose, next_box, settled
+from napari_gomoryhu.methods.learn.corrections import impose, inherit_classes, next_box, settled
 
 
 def test_imposed_objects_show_exactly_and_nothing_else_changes():
@@ -38,6 +38,18 @@ def test_clearing_a_box_settles_nothing_beyond_it():
     result.edits.prune(1)
     result.edits.paint(known & (before == 2), 0)
     np.testing.assert_array_equal(settled(result, known), known)
+
+
+def test_regions_inherit_their_classes_whatever_their_numbers():
+    image, truth = rings(3)
+    former, result = gh.proofread(truth, image), gh.proofread(np.roll(7 * truth, 1, 0), image)
+    former.edits.assign_all({2: "dividing", 5: "dead", 6: "dividing"})
+    inherit_classes(result, former)
+    table = result.measure()
+    named = {
+        label: name for label, name in zip(table["label"], table["class"], strict=True) if name
+    }
+    assert named == {14: "dividing", 35: "dead", 42: "dividing"}
 
 
 @pytest.mark.parametrize("column", [100, 320])

@@ -46,6 +46,15 @@ def impose(result: Segmentation, labels: Ints, zone: Bools) -> None:
         result.edits.paint(np.argwhere(zone)[wrong], wanted[wrong])
 
 
+def inherit_classes(result: Segmentation, former: Segmentation) -> None:
+    """Give each region the class that the most of its pixels have in a former result."""
+    if classes := former.edits.classes:
+        labels, codes = (np.asarray(x).ravel() for x in (result.labels(), former.class_map()))
+        votes = sparse.csr_array((np.ones(len(labels), np.int32), (labels, codes))).argmax(axis=1)
+        if names := {int(x): classes[votes[x] - 1] for x in np.flatnonzero(votes) if x}:
+            result.edits.assign_all(names)
+
+
 def next_box(result: Segmentation, radius: float, known: Bools | None = None) -> Floats | None:
     """Return the corners of a box in one slice, around the most cuts near the default level.
 

@@ -9,7 +9,7 @@ from napari.layers import Labels, Shapes
 from ...arrays import Bools, Floats, Ints
 from ...limits import require_memory
 from ...measurement.polygons import fill
-from ...methods.learn.corrections import impose, settled
+from ...methods.learn.corrections import impose, inherit_classes, settled
 from ...segmentation import Segmentation
 from ..layers.shapes import Drawing
 from ..layers.sync import result_of, sync_of
@@ -52,6 +52,8 @@ class Lesson:
             labels, known = self.arrays()
             sync_of(layer)
             impose(result, labels, known if former is None else settled(former, known))
+            if former is not None:
+                inherit_classes(result, former)
         self.labels.visible, self.labels = False, layer
         return known
 
