@@ -73,6 +73,9 @@ def test_answers_rerank_can_be_undone_and_are_saved(tmp_path):
     before = summary(result)
     first = next(x for x in result.doubts() if x.kind == "split")
     first.reject()
+    for answer in (first.accept, first.reject):
+        with pytest.raises(ValueError, match="was answered"):
+            answer()
     after = summary(result)
     assert len(after) == len(before) - 1
     chances = [

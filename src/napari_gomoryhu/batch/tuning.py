@@ -13,7 +13,7 @@ import numpy as np
 
 from ..errors import EXPECTED
 from ..io.images import read
-from ..io.kinds import RESULT_SUFFIX
+from ..io.kinds import MODEL_SUFFIX, RESULT_SUFFIX
 from ..io.labels import write_labels
 from ..io.paths import stem_of
 from ..io.replay import with_line
@@ -96,8 +96,6 @@ def with_patterns(analysis: Analysis, patterns: Sequence[str]) -> tuple[Analysis
 
 def with_model(analysis: Analysis, model: Any, folder: Path) -> Analysis:
     """Keep the model with the batch, under a name that changes when it learns more."""
-    from ..io.models import MODEL_SUFFIX
-
     if not (path := folder / SUMMARY / f"{model.digest[:12]}{MODEL_SUFFIX}").exists():
         model.save(path)
     return replace(analysis, model=str(path))

@@ -6,7 +6,7 @@ from pathlib import Path
 from .formats import LABEL_SUFFIXES
 from .paths import PathLike
 
-RESULT_SUFFIX = ".gomoryhu"
+RESULT_SUFFIX, MODEL_SUFFIX = ".gomoryhu", ".gomoryhu-model"
 ENDINGS = {
     ".overlay.png": "overlay",
     ".jpg": "overlay",

@@ -13,9 +13,9 @@ from ..methods.learn.model import Model, Score
 from ..methods.learn.order import Order
 from ..methods.learn.view import Format, View
 from ..settings.base import BaseSettings
+from .kinds import MODEL_SUFFIX, RESULT_SUFFIX
 from .paths import PathLike, UnclearFileError, reading, require_suffix, writing
 
-MODEL_SUFFIX = ".gomoryhu-model"
 _KIND, _MANIFEST, _VERSION = "a model", "manifest", 3
 _FIRST_WEIGHTS, _LAST_WEIGHTS = "down.0.weight", "head.bias"
 
@@ -65,6 +65,8 @@ def load_model(path: PathLike) -> Model:
         For `segment(image, model=...)`, or for `learn(..., start=...)`.
     """
     path = Path(path)
+    if path.suffix == RESULT_SUFFIX:
+        raise ValueError(f"{path}: this is a result, not a model.")
     with reading(path, _KIND), path.open("rb") as stream, np.lib.npyio.NpzFile(stream) as archive:
         assert archive.zip is not None
         require_memory(sum(member.file_size for member in archive.zip.infolist()), "The model")

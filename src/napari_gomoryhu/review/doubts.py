@@ -69,7 +69,10 @@ class Doubt:
 
     def reject(self) -> None:
         """Leave the regions as they are and do not ask again, as one step to undo."""
-        self._queue.edits.reject(self._answer)
+        edits = self._queue.edits
+        if any(step.answer and step.answer.key == self._answer.key for step in edits.state.steps):
+            raise ValueError("This doubt was answered. Undo that first.")
+        edits.reject(self._answer)
 
 
 @dataclass

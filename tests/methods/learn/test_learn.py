@@ -162,6 +162,20 @@ def test_other_kinds_of_image_are_refused(image, options, message):
         gh.segment(image, model=ring_model(), **options)
 
 
+def test_a_path_is_not_taken_for_a_model_nor_a_model_for_a_result(tmp_path):
+    model, result = tmp_path / "a.gomoryhu-model", tmp_path / "a.gomoryhu"
+    ring_model().save(model)
+    gh.segment(IMAGE).save(result)
+    with pytest.raises(ValueError, match="load_model"):
+        gh.segment(IMAGE, model=model)
+    with pytest.raises(ValueError, match="load_model"):
+        gh.learn(IMAGE, IMAGE > 0, start=str(model))
+    with pytest.raises(ValueError, match="a model, not a result"):
+        gh.load(model)
+    with pytest.raises(ValueError, match="a result, not a model"):
+        gh.load_model(result)
+
+
 def test_units_are_converted_and_swapped_channels_refused():
     ours = ring_model().format.model_copy(update={"unit": "um", "channels": ("DAPI", "GFP")})
     assert ours.magnification(ours.model_copy(update={"unit": "nm", "pixel_size": 250})) == (

@@ -292,7 +292,7 @@ def test_a_cluster_that_cannot_see_the_image_is_refused(field, tmp_path, monkeyp
     assert_same(tiled, gh.segment(field, "paper"))
 
 
-@pytest.mark.parametrize("options", [{"tile": 0}, {"tile": 8, "workers": 0}])
+@pytest.mark.parametrize("options", [{"tile": 0}, {"tile": (8, 9)}, {"tile": 8, "workers": 0}])
 def test_impossible_tiling_is_refused(field, options):
     with pytest.raises(ValueError, match=r"tile|workers"):
         gh.segment(field, "paper", **options)

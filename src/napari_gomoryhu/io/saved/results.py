@@ -15,7 +15,7 @@ from ...scan import ABSENT, Scan
 from ...segmentation import Segmentation
 from ...settings.base import BaseSettings, MethodSettings
 from ..formats.stored import stays_on_disk
-from ..kinds import RESULT_SUFFIX
+from ..kinds import MODEL_SUFFIX, RESULT_SUFFIX
 from ..paths import PathLike, inputs_of, reading, require_suffix, writing
 from .archive import KIND, SAVED, Archive, grid_bytes
 from .manifest import FORMAT, Manifest, scan_entries
@@ -99,6 +99,8 @@ def load(path: PathLike, *, image: Any = None, lazy: bool | None = None) -> Segm
     Segmentation
         With its K, edits, answers, filters and their history.
     """
+    if Path(path).suffix == MODEL_SUFFIX:
+        raise ValueError(f"{path}: this is a model, not a result.")
     with reading(Path(path), KIND), Archive(Path(path)) as archive:
         manifest, edits = _read_description(archive)
         result = _read_result(archive, manifest, lazy)

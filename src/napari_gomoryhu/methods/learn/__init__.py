@@ -10,6 +10,7 @@ from ...progress import Progress, silent
 from ...settings.docstrings import documented
 from ...settings.learn import LearnSettings
 from ..frames import as_scan
+from ..segment.recipe import require_opened
 from .examples import Example, cut_examples, held_out, require_teachable, typical
 from .fitting import DISGUISES, Trial, f1_score, fit_order, prior_order
 from .model import Model, Score, require_torch
@@ -65,6 +66,7 @@ def learn(
     """
     chosen = LearnSettings.of(**settings)
     require_torch()
+    require_opened(start)
     progress("Reading the examples", 0.0)
     expected = start.format if start else None
     examples: list[Example] = []

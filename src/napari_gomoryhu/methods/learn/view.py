@@ -56,9 +56,10 @@ class Format(BaseSettings):
         """Return how much larger objects look in another image, or say why it does not fit."""
         ours, theirs = self.channels, other.channels
         if len(self.step) != len(other.step):
-            advice = " Work on it slice by slice (slicewise)." * (len(self.step) == 2)
+            flat = len(self.step) == 2
+            advice = "Work on it slicewise." if flat else "Give a volume, and not slicewise."
             raise ValueError(
-                f"The model is {len(self.step)}D, but {name} is {len(other.step)}D.{advice}"
+                f"The model is {len(self.step)}D, but {name} is {len(other.step)}D. {advice}"
             )
         # Instruments name the same dye in many ways, so only a name in another place is an error.
         moved = any(a and a != b and a in theirs for a, b in zip(ours, theirs, strict=False))

@@ -5,7 +5,7 @@ from typing import Any
 from ...scan import Scan
 from ...settings.segment import Settings
 from .priors import with_checked_priors
-from .recipe import RecipeMaker
+from .recipe import RecipeMaker, require_opened
 
 _MAPS = "boundary", "probability", "vertices"
 
@@ -14,6 +14,7 @@ def read_options(
     scan: Scan, preset: str, model: RecipeMaker | None, options: dict[str, Any]
 ) -> tuple[Scan, Settings, RecipeMaker | None]:
     """Put the arrays among the options on the scan, and validate the rest as settings."""
+    require_opened(model)
     if model is not None and preset not in ("general", "learned"):
         raise ValueError(f"Give either a model or the {preset} preset, not both.")
     names = [n for n in _MAPS if n in options and not isinstance(options[n], str)]

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from os import PathLike
 from pkgutil import resolve_name
 from typing import Protocol, runtime_checkable
 
@@ -102,6 +103,11 @@ class RecipeMaker(Protocol):
         ...
 
     def recipe(self, frame: Frame, settings: Settings) -> Recipe: ...
+
+
+def require_opened(model: object) -> None:
+    if isinstance(model, str | PathLike):
+        raise ValueError("Open the model's file with load_model(path) first.")
 
 
 def without_preset_fill(frame: Frame, settings: Settings) -> Frame:

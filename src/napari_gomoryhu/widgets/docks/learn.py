@@ -12,7 +12,8 @@ from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QFileDialog, QHBoxLayout, QLabel, QPushButton, QWidget
 
 from ...errors import EXPECTED, explain
-from ...io.models import MODEL_SUFFIX, load_model
+from ...io.kinds import MODEL_SUFFIX
+from ...io.models import load_model
 from ...methods.learn import learn
 from ...methods.learn.corrections import next_box
 from ...methods.learn.model import INSTALL, Model

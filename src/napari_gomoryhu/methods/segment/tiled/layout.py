@@ -27,6 +27,8 @@ class TileGrid:
     @classmethod
     def of(cls, frame: Frame, side: int | None, halo: tuple[int, ...]) -> "TileGrid":
         """Use tiles of `side`, or a small frame's few chunks, or else the most efficient tiles."""
+        if not isinstance(side, int | np.integer | None):
+            raise ValueError(f"A tile is given by one whole number, its side, not by {side!r}.")
         if side is not None and (side < 1 or np.minimum(frame.shape, side).prod() > _LARGEST):
             raise ValueError(f"A tile must have from 1 to {_LARGEST:,} pixels, not side {side}.")
         chunks = getattr(frame.pixels, "chunks", ())[:-1]
