@@ -53,13 +53,12 @@ def test_settings_round_trip_through_toml(tmp_path, method, settings):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="splits the command as a POSIX shell does")
-def test_filters_in_the_unit_of_a_typed_pixel_size_are_repeated(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("unit", "limit"), [("um", 30), ("pixel", 15), ("nm", 30_000)])
+def test_a_typed_pixel_size_and_filters_are_repeated(tmp_path, monkeypatch, unit, limit):
     monkeypatch.chdir(tmp_path)
     np.save("a.npy", image := blocks(24, 30))
-    settings, filters = (
-        gh.Settings(preset="paper"),
-        gh.Filters(maximum={"centroid_x": 30}, unit="um"),
-    )
+    settings = gh.Settings(preset="paper")
+    filters = gh.Filters(maximum={"centroid_x": limit}, unit=unit)
     whole = gh.segment(image, "paper", spacing=(2, 2))
     table = whole.measure()
     expected = whole.labels() * np.isin(whole.labels(), table["label"][table["centroid_x"] <= 30])
@@ -67,8 +66,20 @@ def test_filters_in_the_unit_of_a_typed_pixel_size_are_repeated(tmp_path, monkey
     run = "segment", settings, "a.npy", filters
     exec(python_call(*run, spacing=(2, 2), unit="um"), names := {})
     assert_array_equal(names["result"].labels(), expected)
+    assert set(names["result"].measure()["unit"]) == {"um^2"}
     assert main(shlex.split(command_line(*run, spacing=(2, 2), unit="um"))[1:]) == 0
     assert_array_equal(tifffile.imread("a.labels.tif"), expected)
+
+
+def test_saved_settings_repeat_how_the_image_was_read(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    image = gh.sample("nuclei").pixels[:128, :128, 0]
+    imagej("a.tif", np.stack([image.T, image]), "CYX")
+    first = "--preset nuclei --channel 1 --spacing 2 2 --unit um --minimum size=900 --save-settings"
+    assert main(["segment", "a.tif", "first.csv", *first.split()]) == 0
+    assert main(["segment", "a.tif", "again.csv", "--settings", "first.toml"]) == 0
+    assert (tmp_path / "again.csv").read_text() == (tmp_path / "first.csv").read_text()
+    assert gh.read_settings("first.toml", "filters") == {"minimum": {"size": 900}, "unit": "um"}
 
 
 def test_a_moved_line_carries_to_an_image_with_more_objects(tmp_path):

@@ -9,7 +9,7 @@ from typing import Any, Self
 from ..io.exports import export
 from ..io.images import read, read_map
 from ..io.kinds import require_possible
-from ..io.replay import write_settings, write_tables
+from ..io.replay import as_used, write_tables
 from ..methods.registry import METHODS
 from ..methods.warm_up import compiling_ahead
 from ..progress import Progress
@@ -104,9 +104,7 @@ class Task:
         uncalibrated = replace(scan, geometry=replace(scan.geometry, unit=None))
         grid = uncalibrated if given.spacing else scan
         maps = {name: read_map(path, grid) for name, path in self.maps.items()}
-        scan = Scan.of(scan, channel=given.channel, spacing=given.spacing)
-        geometry = replace(scan.geometry, unit=given.unit or scan.geometry.unit)
-        return replace(scan, geometry=geometry), maps
+        return Scan.of(scan, channel=given.channel, spacing=given.spacing, unit=given.unit), maps
 
     def read_with_maps(self) -> Scan:
         scan, maps = self.read()
@@ -140,7 +138,9 @@ class Task:
             if path.suffix != SETTINGS_SUFFIX:
                 export(result, path, scan=scan, overwrite=overwrite)
             elif hasattr(result, "settings"):
-                write_settings(path, self.analysis.method, result, overwrite=overwrite)
+                used, filters = as_used(result)
+                repeat = replace(self.analysis, settings=used.model_dump(), filters=filters)
+                repeat.save(path, overwrite)
             else:
                 self.analysis.save(path, overwrite)
 

@@ -41,14 +41,13 @@ def python_call(
         of `MAPS`. `None` is left out.
     """
     given = _given(settings, options)
-    # Python's `spacing` has no unit, so limits in that same unit go without theirs.
-    if filters and filters.unit == given.get("unit"):
-        filters = filters.model_copy(update={"unit": None})
-    given.pop("unit", None)
+    scan = "scan"
+    if "unit" in given:
+        scan = f"gh.Scan.of(scan, spacing={given.pop('spacing')!r}, unit={given.pop('unit')!r})"
     reads = [repr(os.fspath(source or "image.tif"))]
     reads += [f"{name}={given.pop(name)!r}" for name in _READ_OPTIONS if name in given]
     model = [f"model=gh.load_model({given.pop('model')!r})"] if "model" in given else []
-    arguments = ["scan", *model] + [
+    arguments = [scan, *model] + [
         f"{name}=gh.read_map({value!r}, scan)"
         if name in MAPS and options.get(name) is not None
         else f"{name}={value!r}"
@@ -132,16 +131,21 @@ def write_settings(path: PathLike, method: str, settings: Any, *, overwrite: boo
         The method's name on the command line, such as `segment`. It names the file's table.
     settings : settings or result
         Settings, of which those left at `None` are left out. Of a result, the height of its line
-        and its filters are written too.
+        and its filters, with their unit, are written too.
     overwrite : bool
         Replace an existing file.
     """
-    filters = None
-    if hasattr(settings, "hierarchy"):
-        filters = settings.edits.state.filters
-        settings = with_line(settings.settings, settings)
-    settings = getattr(settings, "settings", settings)
-    write_tables(path, method, settings, overwrite, filters=_limits(filters))
+    used, filters = as_used(settings)
+    write_tables(path, method, used, overwrite, filters=filters)
+
+
+def as_used(result: Any) -> tuple[BaseSettings, dict[str, Any]]:
+    """Return the settings that repeat a result, and the fields of its filters."""
+    if not hasattr(result, "hierarchy"):
+        return getattr(result, "settings", result), {}
+    filters = result.edits.state.filters
+    filters = filters.model_copy(update={"unit": filters.unit or result.scan.geometry.unit})
+    return with_line(result.settings, result), _limits(filters)
 
 
 def write_tables(

@@ -53,6 +53,7 @@ class Scan:
         channel: int | str | None = None,
         channel_names: Sequence[str] | None = None,
         spacing: Sequence[float] | None = None,
+        unit: str | None = None,
         **maps: Any,
     ) -> "Scan":
         """Check an array, or amend a `Scan`, without copying or reading its pixels.
@@ -68,8 +69,8 @@ class Scan:
             The others are still measured.
         channel_names
             A name for each channel. Empty ones become numbers, and repeated ones get a number.
-        spacing
-            Voxel size along each spatial axis, in array order.
+        spacing, unit
+            Voxel size along each spatial axis, in array order, and its unit, such as `um`.
         **maps
             Arrays on the same grid, such as `mask`. One without the time axis serves all times.
         """
@@ -86,6 +87,8 @@ class Scan:
             scan = scan._picking(channel)
         if spacing is not None:
             scan = replace(scan, geometry=_with_spacing(scan.geometry, spacing))
+        if unit is not None:
+            scan = replace(scan, geometry=replace(scan.geometry, unit=unit))
         fitted = {name: scan._fit(name, x) for name, x in maps.items() if x is not None}
         if ma := _masking(image):
             hidden = cls.of(

@@ -72,6 +72,20 @@ def test_copy_as_repeats_the_dragged_line_and_the_filters(viewer, dock, run, dis
     np.testing.assert_array_equal(names["result"].labels(), result.labels())
 
 
+def test_copy_as_asks_for_a_mask_to_be_saved_once_it_is_painted(viewer, dock, discs, tmp_path):
+    for name, pixels in zip(("a.tif", "roi.tif"), discs, strict=True):
+        tifffile.imwrite(tmp_path / name, pixels)
+    viewer.open(tmp_path / "a.tif", plugin="napari")
+    (mask,) = viewer.open(tmp_path / "roi.tif", plugin="napari", layer_type="labels")
+    segment = dock("Segment")
+    segment.source.mask.value = mask
+    segment.copy("Command line")
+    assert "Save" not in segment.status.text()
+    mask.fill((16, 48), 0)
+    segment.copy("Command line")
+    assert "Save roi" in segment.status.text()
+
+
 def test_a_batch_from_the_command_line_can_be_finished_and_seen(viewer, dock, run, discs, tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", discs[0])
     assert main(["otsu", str(tmp_path), str(tmp_path / "out"), "--also", "csv"]) == 0

@@ -1,12 +1,15 @@
 """Spell the run that a form describes as Python or as a command."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from napari.layers import Image, Layer, Shapes
+from napari.layers import Image, Labels, Layer, Shapes
 
+from ...errors import EXPECTED
 from ...io import replay
+from ...io.images import read_stored
 from ...scan import Geometry
 from ...segmentation import Segmentation
 from ...settings.base import BaseSettings
@@ -88,9 +91,20 @@ def _with_exact_line(settings: BaseSettings, result: Segmentation) -> BaseSettin
     return settings.of(**dict(settings) | {"k": result.k}) if moved and result.k else settings
 
 
+def _is_repainted(layer: Layer) -> bool:
+    """Count each label's pixels here and in the file, which may be turned another way."""
+    if not (isinstance(layer, Labels) and layer.source.path and isinstance(layer.data, np.ndarray)):
+        return False
+    with suppress(*EXPECTED):
+        both = layer.data, np.asarray(read_stored(layer.source.path).pixels)
+        ours, stored = (np.unique(x, return_counts=True) for x in both)
+        return not np.array_equal(ours, stored)
+    return True
+
+
 def _file_of(layer: Layer) -> str | None:
     recorded = layer.metadata.get(layers.GEOMETRY)
-    if isinstance(layer, Shapes):
+    if isinstance(layer, Shapes) or _is_repainted(layer):
         return None
     if layer.source.path or not recorded or not isinstance(layer, Image):
         return layer.source.path
