@@ -169,7 +169,38 @@ def test_an_image_is_never_in_the_tables_twice(solved, capsys):
     assert states() == [("a.npy", "done", "1"), ("a.tif", "done", "3"), ("b.tif", "done", "5")]
     Path("in/b.tif").rename("in/c.tif")
     assert command() == 0
-    assert [row["doubt"] for row in table("images.csv")] == ["", "", "file is gone", ""]
+    assert states() == [("a.npy", "done", "1"), ("a.tif", "done", "3"), ("c.tif", "done", "5")]
+    assert len(table("objects.csv")) == 9
+
+
+def test_a_corrected_image_that_is_renamed_keeps_its_corrections(solved, capsys):
+    assert command() == 0
+    result = gh.load(corrections.saved_result(Path("out"), "b", progress=silent))
+    result.edits.prune(1)
+    corrections.correct(Path("out"), all_records(Path("out"))[1], result, progress=silent)
+    Path("in/b.tif").rename("in/c.tif")
+    assert command() == 1
+    assert "b.tif was corrected and then renamed c.tif" in capsys.readouterr().err
+    Path("in/c.tif").rename("in/b.tif")
+    assert command() == 0
+    assert states() == [("a.tif", "done", "3"), ("b.tif", "corrected", "4")]
+
+
+def test_an_image_that_was_taken_away_stays_in_the_tables_until_its_folder_is_done_anew(solved):
+    assert command() == 0
+    Path("in/b.tif").unlink()
+    assert command() == 0
+    assert [row["doubt"] for row in table("images.csv")] == ["", "file is gone"]
+    assert command("--overwrite") == 0
+    assert states() == [("a.tif", "done", "3")]
+
+
+def test_overwriting_leaves_no_output_of_the_old_settings(solved, capsys):
+    assert command("--also gomoryhu") == 0
+    assert command("--maximum centroid_x=60") == 1
+    assert "the settings have changed" in capsys.readouterr().err
+    assert command("--maximum centroid_x=60 --overwrite") == 0
+    assert gh.load("out/b.gomoryhu").region_count() == 2
 
 
 def test_a_batch_follows_its_images_to_another_folder(solved):

@@ -113,6 +113,10 @@ class Record:
         with writing(record_path(folder, self.task.stem, ".json"), overwrite=True) as draft:
             draft.write_text(json.dumps(asdict(record)), encoding="ascii")
 
+    def forget(self, folder: Path) -> None:
+        """Take the image out of the tables. Its outputs stay."""
+        record_path(folder, self.task.stem, ".json").unlink(missing_ok=True)
+
 
 _RECORD = TypeAdapter(Record)
 

@@ -11,7 +11,7 @@ from ..errors import EXPECTED, explain
 from ..io.paths import require_writable, resolved
 from ..progress import Progress, silent
 from .finish import finish
-from .records import RECORDS, SUMMARY, Record, all_records, find_record, record_path
+from .records import RECORDS, SUMMARY, Record, all_records, find_record
 from .stamps import file_times, is_unchanged, stamp_of
 from .summary import summary_paths, write_summary
 from .task import Task
@@ -65,6 +65,7 @@ def run_batch(
         with closing(in_workers(work, waiting, processes)) as outcomes:
             for record, outcome in outcomes:
                 end(outcome if isinstance(outcome, Record) else _fail(record, outcome, folder))
+        _forget_renamed(folder)
     finally:
         write_summary(folder)
     return ended
@@ -74,18 +75,22 @@ def _claim(task: Task, stamp: str, folder: Path, overwrite: bool) -> Record:
     """Record which of a task's outputs are due, or why they must not be written."""
     earlier = find_record(folder, task.stem)
     record = Record(replace(task, outputs=[]), stamp)
-    if earlier and is_unchanged(earlier, task, stamp):
+    unchanged = earlier is not None and is_unchanged(earlier, task, stamp)
+    if earlier and unchanged:
         if earlier.result_changed(folder):
             record = earlier.corrected_since()
         elif not overwrite or (earlier.corrected and earlier.result_hash(folder)):
             record = earlier
     ours, record = record.task.outputs, replace(record, stamp=stamp, asked=task.outputs)
+    stale = _left_behind(earlier, task, folder) if earlier and overwrite else []
     try:
-        new = [name for name in task.outputs if name not in ours]
+        new = [name for name in dict.fromkeys([*task.outputs, *stale]) if name not in ours]
         for name in new:
             require_writable(folder / name, overwrite, task.inputs)
     except EXPECTED as error:
-        refused = replace(record, row={}, error=explain(error))
+        changed = earlier and earlier.task.outputs and not unchanged
+        cause = "Its pixels, its mask or the settings have changed. " * bool(changed)
+        refused = replace(record, row={}, error=cause + explain(error))
         if not (earlier and earlier.task.outputs):  # or the tables go on describing those files
             refused.save(folder)
         return refused
@@ -96,6 +101,14 @@ def _claim(task: Task, stamp: str, folder: Path, overwrite: bool) -> Record:
     if replace(record, task=task.absolute()) != earlier:  # also if only the images were moved
         record.save(folder)
     return record
+
+
+def _left_behind(earlier: Record, task: Task, folder: Path) -> list[str]:
+    """List an earlier run's outputs that would contradict new ones. Corrections are spared."""
+    if earlier.task.analysis.method != task.analysis.method:
+        return []
+    spared = [earlier.result_name] * (earlier.corrected or earlier.result_changed(folder))
+    return [x for x in earlier.task.outputs if x not in spared and (folder / x).exists()]
 
 
 def _fail(record: Record, error: Exception, folder: Path) -> Record:
@@ -109,12 +122,14 @@ def _fail(record: Record, error: Exception, folder: Path) -> Record:
 
 
 def _forget_outdated(tasks: Sequence[Task], folder: Path, overwrite: bool) -> None:
-    """Drop from the tables a bad file that was taken away, and an image that would count twice.
+    """Drop from the tables a file that was taken away, and an image that would count twice.
 
-    An image gets another stem when a namesake appears, or when it is read as a channel.
+    A good file's rows stay, unless its folder is being done anew. An image gets another stem when
+    a namesake appears, or when it is read as a channel.
     """
     stems = {task.stem for task in tasks}
     read = {(resolved(file), task.series or 0) for task in tasks for file in task.files}
+    anew = {file.parent for file, _ in read if overwrite}
     for record in all_records(folder):
         old = record.task
         if old.stem in stems:
@@ -125,5 +140,22 @@ def _forget_outdated(tasks: Sequence[Task], folder: Path, overwrite: bool) -> No
                 f"{old.name} is in the tables of {folder} already, with outputs named {old.stem}. "
                 "Choose another folder, or ask to overwrite."
             )
-        if twice or (record.error and not old.outputs and record.is_gone):
-            record_path(folder, old.stem, ".json").unlink(missing_ok=True)
+        unwanted = (record.error and not old.outputs) or resolved(old.files[0]).parent in anew
+        if twice or (unwanted and record.is_gone):
+            record.forget(folder)
+
+
+def _forget_renamed(folder: Path) -> None:
+    """Drop from the tables an image whose pixels are in them under a new name too."""
+    records = [record for record in all_records(folder) if record.finished and record.content]
+    present = {record.content: record.task.name for record in records if not record.is_gone}
+    renamed = [record for record in records if record.content in present and record.is_gone]
+    for record in renamed:
+        if not (record.corrected or record.result_changed(folder)):
+            record.forget(folder)
+    for record in renamed:
+        if record.corrected or record.result_changed(folder):
+            raise FileExistsError(
+                f"{record.task.name} was corrected and then renamed {present[record.content]}, so "
+                "it counts twice. Give it its old name back, or overwrite to do without its edits."
+            )

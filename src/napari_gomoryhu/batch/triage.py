@@ -30,11 +30,12 @@ class Ranked(NamedTuple):
 
 def doubtful_first(records: Sequence[Record]) -> list[Ranked]:
     """Order images: those without a result, then odd ones, then by distance from the typical."""
+    gone = [record.is_gone for record in records]
     marks = {
         "other settings": _unusual([digest(asdict(record.task.analysis)) for record in records]),
         "other unit": _unusual([record.row.get("unit") for record in records]),
         "see notes": _if_rare([bool(record.row.get("notes")) for record in records]),
-        "file is gone": _if_rare([record.finished and record.is_gone for record in records]),
+        "file is gone": gone if not all(gone) else [False] * len(gone),  # or the folder was moved
     }
     reasons = [
         [*_STATUS.get(record.status, ()), *(words for words in marks if marks[words][index])]
