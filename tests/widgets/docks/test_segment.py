@@ -15,6 +15,7 @@ from napari_gomoryhu.widgets import demo
 from napari_gomoryhu.widgets.docks.forms import Fold
 from napari_gomoryhu.widgets.jobs.worker import WORKER
 from napari_gomoryhu.widgets.layers import RESULT
+from napari_gomoryhu.widgets.layers.calibration import calibrate
 
 
 @pytest.fixture
@@ -154,6 +155,27 @@ def test_ambiguous_axes_are_asked_for_and_labels_line_up_under_any_channel(
     assert run(widget).startswith("18 regions")
     assert results(viewer)[0].data.shape == (3, 64, 96)
     np.testing.assert_array_equal(viewer.layers["a by channel"].data[1], movie[:, 1])
+
+
+@pytest.mark.parametrize("typed_on", ["a", "labels"])
+def test_a_pixel_size_reaches_an_image_with_channels_last(viewer, widget, discs, run, typed_on):
+    image = viewer.add_image(np.dstack([discs[0]] * 2), name="a")
+    widget.source.axes.value = "YXC"
+    run(widget)
+    (labels,) = results(viewer)
+    calibrate(viewer, *((image, "YXC") if typed_on == "a" else (labels, "YX")), "2 x 3 um")
+    scales = [layer.scale.tolist() for layer in (image, viewer.layers["a by channel"], labels)]
+    assert scales == [[2, 3, 1], [1, 2, 3], [2, 3]]
+    assert widget.source.read().scan.geometry.unit == "um"
+
+
+def test_voxels_of_another_shape_ask_for_another_run(viewer, widget, discs, run):
+    viewer.add_image(discs[0])
+    run(widget)
+    for text, asks in ("2 um", False), ("2 x 1 um", True):
+        widget.source.pixel_size.editor.value = text
+        widget.source.pixel_size.apply()
+        assert ("run again" in widget.status.text()) == asks
 
 
 def test_colour_is_one_image_and_other_layers_can_be_channels(viewer, widget, discs, run):

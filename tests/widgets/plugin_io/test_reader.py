@@ -285,6 +285,15 @@ def test_a_store_that_a_script_added_as_a_layer_is_not_replaced(model, tmp_path)
     assert_array_equal(painted.data, noise(6, 7))
 
 
+@pytest.mark.parametrize("channels", [2, 5])
+def test_channels_that_are_stated_last_are_not_taken_for_a_volume(model, tmp_path, channels):
+    pixels = np.arange(40 * 50 * channels, dtype=np.uint16).reshape(40, 50, channels)
+    tifffile.imwrite(tmp_path / "a.tif", pixels, metadata={"axes": "YXC"})
+    (layer,) = model.open(tmp_path / "a.tif", plugin="napari-gomoryhu")
+    assert list(layer.axis_labels) == ["C", "Y", "X"]
+    np.testing.assert_array_equal(layer.data[1], pixels[..., 1])
+
+
 def test_a_moved_layer_keeps_its_origin(model, tmp_path):
     layer = model.add_labels(np.eye(8, dtype=np.uint8), translate=(10, 20), units=("um", "um"))
     layer.save(str(tmp_path / "a.zarr"), plugin=PLUGIN)

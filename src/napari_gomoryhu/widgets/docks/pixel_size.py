@@ -2,14 +2,18 @@
 
 from collections.abc import Callable
 
+import numpy as np
 from magicgui.widgets import LineEdit
 from napari.components import ViewerModel
 from napari.layers import Layer
 from qtpy.QtCore import QObject, Signal
 
 from ..layers.calibration import calibrate, pixel_size_text
+from ..layers.sync import result_of
 from ..qt import reporting
 from .forms import wrapped
+
+_RUN_AGAIN = " The regions were found with voxels of another shape: run again to match a batch."
 
 
 class PixelSize(QObject):
@@ -46,10 +50,20 @@ class PixelSize(QObject):
         if layer is not None and text:
             if len(axes) != layer.ndim:
                 raise ValueError(f"Name the {layer.ndim} axes of {layer.name} first.")
+            before = _proportions(self.viewer)
             names = [each.name for each in calibrate(self.viewer, layer, axes, text)]
             self.editor.value = ""
-            self.said.emit(f"The pixel size is now {text} for {', '.join(names)}.")
+            advice = "" if np.allclose(before, _proportions(self.viewer)) else _RUN_AGAIN
+            self.said.emit(f"The pixel size is now {text} for {', '.join(names)}.{advice}")
 
     def _typed(self) -> None:
         with reporting(self.refused.emit):
             self.apply()
+
+
+def _proportions(viewer: ViewerModel) -> list[float]:
+    """List the sides of each result's voxels, over the shortest."""
+    steps = [
+        result.scan.geometry.spatial_steps for result in filter(None, map(result_of, viewer.layers))
+    ]
+    return [step / min(own) for own in steps for step in own]

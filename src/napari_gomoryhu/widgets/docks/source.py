@@ -13,6 +13,7 @@ from ...scan import Scan, Source, stepped_axes
 from .. import layers
 from ..jobs.warm_up import warm_up_display
 from ..jobs.worker import Job
+from ..layers.metadata import VIEW_OF, channel_views
 from ..layers.view import centre_of_view, shrunk
 from ..plugin_io.reader import left_unread
 from .base import RunDock
@@ -22,7 +23,6 @@ from .pixel_size import PixelSize
 _PREVIEW_PIXELS = 2**20
 # Enough planes on either side of the current one for a preview to behave as a volume.
 _PREVIEW_DEPTH = 8
-_VIEW_OF = "gomoryhu_channels_of"
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class Input:
     def _lead_with_channels(self, viewer: ViewerModel) -> None:
         """napari aligns layers by their last axes, so labels fit only under a leading channel."""
         image, channel = self.layer, self.axes.find("C")
-        if channel <= 0 or any(x.metadata.get(_VIEW_OF) == image.unique_id for x in viewer.layers):
+        if channel <= 0 or image in dict(channel_views(viewer)):
             return
         order = [channel, *(axis for axis in range(image.ndim) if axis != channel)]
         levels = [
@@ -91,7 +91,7 @@ class Input:
             levels if image.multiscale else levels[0],
             name=f"{image.name} by channel",
             rgb=False,
-            metadata={_VIEW_OF: image.unique_id},
+            metadata={VIEW_OF: (image.unique_id, order)},
             colormap=image.colormap,
             contrast_limits=image.contrast_limits,
             scale=image.scale[order],

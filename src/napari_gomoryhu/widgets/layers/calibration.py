@@ -10,6 +10,7 @@ from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer
 
 from ...arrays import Floats
+from .metadata import VIEW_OF, channel_views
 from .scans import scan_of
 from .sync import result_of
 from .transforms import levels_of, world_matrix
@@ -30,17 +31,24 @@ def calibrate(viewer: ViewerModel, layer: Layer, axes: str, text: str) -> list[L
 
     Their results are measured in the new size from then on.
     """
+    views = dict(channel_views(viewer))
+    if layer in views:  # the other layers are aligned with its view
+        layer = views[layer]
+        axes = "".join(axes[axis] for axis in layer.metadata[VIEW_OF][1])
     letters = [axes[axis] for axis in _spatial(axes)]
     sizes, unit = _parse(text, letters)
     ends = np.subtract(_spatial(axes), layer.ndim)  # napari aligns layers by their last axes
     factors = sizes / _steps(layer)[ends]
     changes = []
     for each in viewer.layers:
-        if _covers(each, layer, ends):
+        if each not in views and _covers(each, layer, ends):
             shared = ends >= -each.ndim
             stretch, units = np.ones(each.ndim), np.array(each.units, object)
             stretch[ends[shared]], units[ends[shared]] = factors[shared], unit
             changes.append((each, each.scale * stretch, each.translate * stretch, tuple(units)))
+            for image in (x for x, view in views.items() if view is each):
+                back, (_, scale, translate, _) = np.argsort(each.metadata[VIEW_OF][1]), changes[-1]
+                changes.append((image, scale[back], translate[back], tuple(units[back])))
     for each, *values in changes:  # not before, as contours move along with their labels
         each.scale, each.translate, each.units = values
     for each, *_ in changes:

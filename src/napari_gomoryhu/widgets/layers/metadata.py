@@ -1,5 +1,6 @@
 """What a layer says of itself: the meaning of its axes, its file and its result."""
 
+from napari.components import ViewerModel
 from napari.layers import Layer
 
 from ...scan import Source
@@ -11,6 +12,10 @@ RESULT = "gomoryhu"
 GEOMETRY = "gomoryhu_geometry"
 """The key under which a layer's metadata holds its `Geometry`, for writing labels back."""
 
+VIEW_OF = "gomoryhu_channels_of"
+"""The key of an image that shows another with its channels first: that one's id, and its axes in
+the order shown."""
+
 
 def axes_of(layer: Layer) -> str | None:
     """Name each of the layer's sliders and planes, or return `None` if that is ambiguous."""
@@ -21,6 +26,12 @@ def axes_of(layer: Layer) -> str | None:
     recorded = layer.metadata.get(GEOMETRY)
     usual = recorded.axes if recorded and len(recorded.axes) <= layer.ndim else "ZYX"
     return complete_axes(stated, usual)
+
+
+def channel_views(viewer: ViewerModel) -> list[tuple[Layer, Layer]]:
+    """Pair each image that is shown with its channels first with the layer that does so."""
+    views = {x.metadata[VIEW_OF][0]: x for x in viewer.layers if VIEW_OF in x.metadata}
+    return [(x, views[x.unique_id]) for x in viewer.layers if x.unique_id in views]
 
 
 def grid_axes(layer: Layer, axes: str | None) -> list[int]:

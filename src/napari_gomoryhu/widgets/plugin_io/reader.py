@@ -99,7 +99,9 @@ def _adds_to_napari(path: str) -> bool:
     if kind == "ome_zarr":
         return UNNAMED not in stored.axes
     geometry = scan.geometry
-    named = "T" in geometry.axes or "C" in geometry.source.axes[:-1]
+    # napari takes a last axis for channels only if they could be colours.
+    colours = geometry.source.axes.endswith("C") and scan.pixels.shape[-1] in (3, 4)
+    named = "T" in geometry.axes or ("C" in geometry.source.axes and not colours)
     several = stored.series_count > 1 or bool(stored.coarser)
     return _is_calibrated(geometry) or named or several or _holds_labels(scan)
 
