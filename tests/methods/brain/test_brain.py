@@ -7,7 +7,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
 
 import napari_gomoryhu as gh
+from napari_gomoryhu.methods.brain.anatomy import depth_in, require_t1
 from napari_gomoryhu.methods.brain.coarse_grid import CoarseGrid, squared_distance
+from napari_gomoryhu.methods.brain.head import Head
 
 
 def dice(a, b):
@@ -52,6 +54,14 @@ def test_a_stripped_brain_keeps_its_outline_in_any_unit():
 def test_the_mask_holds_under_another_contrast_or_an_offset(power, offset):
     image, truth = head()
     assert dice(gh.brain_mask(image**power + offset, spacing=SPACING), truth > 0) > 0.95
+
+
+def test_tissues_without_grey_matter_are_refused():
+    image, truth = head()
+    scan = Head(gh.Scan.of(image, spacing=SPACING))
+    labels = scan.volume(np.where(truth == 2, 3, truth))
+    with pytest.raises(ValueError, match="cannot be told apart"):
+        require_t1(scan, labels, depth_in(scan.grid.down(labels > 0) > 0.5))
 
 
 def test_flair_has_a_mask_with_its_tumour_but_no_tissues():

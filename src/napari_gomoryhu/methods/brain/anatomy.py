@@ -14,6 +14,8 @@ _DEEP = 24
 _FLUID_SHARE = 0.01
 # Deep grey matter is at most this far from grey towards white, and holds a ball of this radius.
 _DEEP_GREY, _DEEP_GREY_RADIUS = 0.85, 5
+# No brain has less grey or white matter than this share of the other.
+_SCARCE = 0.15
 _USUAL_BRAIN_ML, _USUAL_WHITE_SHARE = (750, 1800), (0.28, 0.6)
 
 
@@ -44,8 +46,13 @@ def require_t1(head: Head, labels: Ints, depth: Floats) -> None:
     """Refuse a contrast in which the brightest class is not the one within the cortex."""
     rim = (depth > 0) & (depth <= 6)
     grey, white = (head.grid.down(labels == label) for label in (GREY, WHITE))
+    if grey.sum() < _SCARCE * white.sum():
+        raise ValueError(
+            "Grey and white matter cannot be told apart in this scan. If you gave a mask, try a "
+            "tighter one, or none."
+        )
     is_outermost = white[rim].sum() * grey.sum() > 0.85 * grey[rim].sum() * white.sum()
-    if is_outermost or white.sum() < 0.15 * grey.sum():
+    if is_outermost or white.sum() < _SCARCE * grey.sum():
         raise ValueError(
             "This does not look T1-weighted: the brightest tissue is scarce or lies at the brain's "
             "surface, as in FLAIR or T2. Use classify for other contrasts."
