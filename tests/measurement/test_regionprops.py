@@ -142,6 +142,13 @@ def test_limits_are_converted_to_the_unit_of_each_image(unit, least):
     assert_array_equal(gh.measure(labels, scan, filters=filters)["label"], expected)
 
 
+def test_filters_judge_each_frame_alone_where_numbers_repeat():
+    labels = np.stack([ndimage.label(x)[0] for x in blotches((3, 60, 60)) > 56])
+    table = gh.measure(labels, axes="TYX", filters=gh.Filters(exclude_border=True))
+    kept = [(x, t) for t, frame in enumerate(labels) for x in np.unique(clear_border(frame))[1:]]
+    assert list(zip(table["label"], table["centroid_t"], strict=True)) == sorted(kept)
+
+
 def test_labels_from_a_file_keep_their_unit_and_may_be_stored_as_floats():
     labels = Scan(np.array([[[3.0], [0.0]]]), Geometry("YX", (2, 2), "mm"))
     table = gh.measure(labels, np.ones((1, 2)))

@@ -21,8 +21,7 @@ def kept_rows(
 ) -> Bools:
     """Mark the rows that meet every limit. A missing value meets none.
 
-    A region that lasts over several time points is kept or left out as a whole. It is known by its
-    label, unless `ids` are given.
+    Given their `ids`, regions that last over several time points are kept or left out whole.
     """
     for name in filters.columns:
         if name not in columns:
@@ -30,15 +29,14 @@ def kept_rows(
             raise ValueError(f"There is no column {name} to filter by. Try {', '.join(similar)}.")
         if columns[name].dtype.kind not in "buif":
             raise ValueError(f"The column {name} holds no numbers to filter by.")
-    filters, ids = in_unit_of(filters, geometry), columns["label"] if ids is None else ids
-    kept = np.ones(len(ids), bool)
+    filters, kept = in_unit_of(filters, geometry), np.ones(len(columns["label"]), bool)
     for name, least in filters.minimum.items():
         kept &= columns[name] >= least
     for name, greatest in filters.maximum.items():
         kept &= columns[name] <= greatest
     if filters.exclude_border:
         kept &= ~columns["touches_border"]
-    return ~np.isin(ids, ids[~kept]) if "T" in geometry.axes else kept
+    return ~np.isin(ids, ids[~kept]) if ids is not None and "T" in geometry.axes else kept
 
 
 def in_unit_of(filters: Filters, geometry: Geometry) -> Filters:
