@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from flawed_labels import field
 from learning import ring_model, rings
 
 import napari_gomoryhu as gh
@@ -16,7 +17,25 @@ def test_imposed_objects_show_exactly_and_nothing_else_changes():
     after = result.labels()
     assert gh.compare(after, wanted, mask=zone)["mse"] == 0
     np.testing.assert_array_equal(after[zone] == 0, wanted[zone] == 0)
-    np.testing.assert_array_equal(after[~zone], before[~zone])
+    beyond = ~zone & ~np.isin(before, before[zone & (before > 0)])
+    np.testing.assert_array_equal(after[beyond], before[beyond])
+
+
+def test_a_deleted_object_leaves_no_crumbs_and_one_at_the_edge_stays_whole():
+    image, truth, _ = field()
+    result = gh.proofread(np.roll(truth, 1, axis=1), image)
+    impose(result, truth * (truth != 60), (truth == 60) | (np.indices(truth.shape)[1] > 147))
+    after = result.labels()
+    assert np.unique(after).tolist() == np.unique(truth[truth != 60]).tolist()
+
+
+def test_numbers_that_repeat_over_time_are_imposed_and_settled_frame_by_frame():
+    image, truth = (np.stack([x] * 3) for x in field()[:2])
+    former, result = gh.proofread(truth, image, axes="TYX"), gh.segment(image, "nuclei", axes="TYX")
+    former.edits.prune((0, 60, 60))
+    assert np.unique(np.nonzero(settled(former, truth < 0))[0]).tolist() == [0]
+    impose(result, np.roll(truth, 15, axis=1), truth >= 0)
+    assert result.region_count() == len(result.measure()["label"]) == 3 * 13
 
 
 def test_edits_settle_whole_regions():

@@ -1,12 +1,14 @@
 """From one round of learning to the next: keep what was corrected, and say where to look."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 
 from ...arrays import Bools, Floats, Ints
+from ...measurement.label import numbered
 from ...segmentation import Segmentation
 
 # A suggested box is this many typical radii from its middle to its sides.
@@ -19,7 +21,7 @@ def settled(result: Segmentation, known: Bools) -> Bools:
 
     A false region that was only cleared out of a box says nothing of what lies under its rest.
     """
-    ours, plain = np.asarray(result.labels()), np.asarray(replace(result).labels(result.k))
+    ours, plain = (_by_frame(x.labels(result.k), result) for x in (result, replace(result)))
     cleared = np.isin(plain, np.setdiff1d(plain[known], ours[known])) & (ours == 0)
     changed = (ours != plain) & ~cleared
     touched = np.setdiff1d(np.r_[ours[changed], plain[changed & ~known]], [0])
@@ -30,20 +32,43 @@ def impose(result: Segmentation, labels: Ints, zone: Bools) -> None:
     """Paint a result until it shows the objects of `labels` within a zone.
 
     An object takes the number of the region that mostly agrees with it, if there is one, so that
-    it goes on beyond the zone.
+    it goes on beyond the zone. Any other region that lies mostly within the zone leaves no crumbs.
     """
-    found = np.asarray(result.labels())
-    theirs, (numbers, ours) = found[zone], np.unique(np.r_[0, labels[zone]], return_inverse=True)
-    if not len(theirs):
-        return
-    shared = sparse.csr_array((np.ones(len(theirs)), (ours[1:], theirs))).tocoo()
-    union = np.bincount(ours[1:])[shared.row] + np.bincount(theirs)[shared.col] - shared.data
-    match = (shared.data > union / 2) & (shared.col > 0)
-    new = max(found.max(), result.max_k) + np.arange(len(numbers))
-    new[shared.row[match]], new[0] = shared.col[match], 0
-    wanted = new[ours[1:]]
-    if (wrong := wanted != theirs).any():
-        result.edits.paint(np.argwhere(zone)[wrong], wanted[wrong])
+    found, objects = np.asarray(result.labels()), numbered(_by_frame(labels, result))[1] + 1
+    number = np.zeros(objects.max() + 1, np.int64)
+    # A sliver at the zone's edge may agree with a region only as a whole object.
+    for where in zone, np.logical_or(objects, found):
+        ours, theirs = _matches(objects, found, where)
+        free = (number[ours] == 0) & ~np.isin(theirs, number)
+        number[ours[free]] = theirs[free]
+    sizes = np.bincount(found.ravel())
+    is_replaced = 2 * np.bincount(found[zone], minlength=len(sizes)) > sizes
+    is_replaced[number] = False
+    new = max(found.max(), result.max_k) + np.arange(len(number))
+    in_zone = np.isin(np.arange(len(number)), objects[zone])
+    number[1:] = (np.where(number, number, new) * in_zone)[1:]
+    if (wrong := (zone | is_replaced[found]) & (number[objects] != found)).any():
+        result.edits.paint(wrong, number[objects[wrong]])
+
+
+def _matches(first: Ints, second: Ints, where: Bools) -> tuple[Ints, Ints]:
+    """Return the pairs of labels whose IoU among some pixels is above a half."""
+    first, second = first[where], second[where]
+    if not len(first):
+        return first, second
+    shared = sparse.csr_array((np.ones(len(first)), (first, second))).tocoo()
+    union = np.bincount(first)[shared.row] + np.bincount(second)[shared.col] - shared.data
+    match = (shared.data > union / 2) & (shared.row > 0) & (shared.col > 0)
+    return shared.row[match], shared.col[match]
+
+
+def _by_frame(labels: Any, result: Segmentation) -> Ints:
+    """Tell apart the objects of different time points that share a number."""
+    labels, axis = np.asarray(labels, np.int64), result.scan.geometry.axes.find("T")
+    if axis < 0:
+        return labels
+    times = np.indices(labels.shape, sparse=True)[axis]
+    return np.where(labels, labels * labels.shape[axis] + times, 0)
 
 
 def inherit_classes(result: Segmentation, former: Segmentation) -> None:

@@ -16,7 +16,7 @@ from ..layers.sync import result_of, sync_of
 from ..layers.transforms import in_world, world_matrix
 from .source import Input
 
-_BYTES_PER_PIXEL = 24
+_BYTES_PER_PIXEL = 64
 
 
 @dataclass
@@ -54,6 +54,8 @@ class Lesson:
             impose(result, labels, known if former is None else settled(former, known))
             if former is not None:
                 inherit_classes(result, former)
+                if (filters := former.edits.state.filters).active:
+                    result.filter(filters)
         self.labels.visible, self.labels = False, layer
         return known
 
