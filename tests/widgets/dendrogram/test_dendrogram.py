@@ -137,6 +137,15 @@ def test_the_subtree_pictures_each_fork_and_a_click_takes_it(show, panel, qtbot)
     assert result.labels()[0, ::8].tolist() == [0, 1, 4, 3, 3, 2, 2]
 
 
+def test_no_merge_is_pictured_with_a_sibling_that_was_deleted(show, panel, qtbot):
+    result = stripes(k=2, width=8, height=8)
+    result.edits.prune(2)
+    show(result)
+    panel.select(result.leaves.lookup() == 1)
+    qtbot.waitUntil(panel.subtree.isVisible)
+    assert [fork.cut for fork in panel.subtree.forks] == [3, 4, 5]
+
+
 def test_pictures_show_branches_in_their_regions_colours(show, tmp_path):
     view = show(stripes())
     view.save_picture(tmp_path / "a.png")

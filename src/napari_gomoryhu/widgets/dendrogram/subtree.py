@@ -82,7 +82,7 @@ class Subtree(QWidget):
         if len(inner) and inner[0] < above:  # a merge by hand, of regions that are not siblings
             return
         scope, sibling = run, []
-        if parent[above]:
+        if parent[above] and _is_intact(result, branches.run(above)):
             scope = branches.run(above)
             before, after = slice(scope.start, run.start), slice(run.stop, scope.stop)
             other = after if scope.stop > run.stop else before
@@ -152,6 +152,13 @@ class Subtree(QWidget):
 
     def leaveEvent(self, event: Any) -> None:
         self.hovered.emit(None)
+
+
+def _is_intact(result: Segmentation, run: slice) -> bool:
+    """Tell whether merging a branch's regions would give just that branch, as its picture shows."""
+    head = result.edits.state.heads(result.k)
+    within = result.edits.branches.mask(run, len(head))
+    return bool(head[within].all()) and not np.isin(head[~within], head[within]).any()
 
 
 def _picture(result: Segmentation, run: slice, scope: slice, heads: Ints, cut: int) -> Array | None:
