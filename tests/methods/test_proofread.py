@@ -62,6 +62,19 @@ def test_a_mask_is_judged_by_its_objects():
             assert (doubt.kind, len(doubt.points)) == ("split", whole.sum())
 
 
+def test_a_background_other_than_0_is_pointed_out():
+    image, truth, _ = field()
+    assert "background" in gh.proofread(truth + 1, image).notes[0]
+    assert gh.proofread(1 + np.indices(truth.shape)[1] // 40, image).notes == ()
+
+
+def test_a_whole_region_under_a_new_number_is_listed_as_renumbered():
+    image, truth, _ = field()
+    result = gh.proofread(truth, image)
+    result.edits.paint(truth == 60, 7)
+    assert [x.tolist() for x in result.changes().values()][:3] == [["renumbered"], [60], [7]]
+
+
 def test_labels_may_be_lazy_boolean_or_whole_floats():
     image, _, flawed = field()
     for labels in (da.from_array(flawed, 50), flawed > 0, flawed.astype(np.float16)):

@@ -72,10 +72,21 @@ def proofread(
     labels, settings = _checked(labels), MethodSettings()
     labelled = replace(scan, maps={"vertices": labels})
     result = segment_frames(labelled, "proofread", settings, partial(_solve, settings), progress)
-    return replace(result, scan=scan, numbers=_numbers(result, labels), notes=_notes(result))
+    notes = _background_note(result) or _mask_note(result)
+    return replace(result, scan=scan, numbers=_numbers(result, labels), notes=notes)
 
 
-def _notes(result: Segmentation) -> tuple[str, ...]:
+def _background_note(result: Segmentation) -> tuple[str, ...]:
+    """ilastik, for one, numbers its classes from 1."""
+    sizes = np.bincount(result.hierarchy.lookup(result.k), result.table.size)
+    if sizes[0] or result.k < 2 or sizes.max() < sizes.sum() / 2 / result.scan.lengths.get("T", 1):
+        return ()
+    return (
+        "No pixel is 0, and one label covers most. If that is the background, make it 0 first.",
+    )
+
+
+def _mask_note(result: Segmentation) -> tuple[str, ...]:
     """Cuts of no flow just below the line are those between the separate parts of a label."""
     hierarchy, labels = result.hierarchy, result.k
     parts = labels + int(np.argmax(np.r_[hierarchy.flow[labels + 1 :], 1] > 0))

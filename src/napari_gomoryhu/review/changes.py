@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, Bools, Ints
 from ..editing.numbering import label_of, time_of
 from ..editing.painting import read_pixels
 from ..measurement.leaves import Leaves
@@ -24,13 +24,20 @@ def changed_labels(leaves: Leaves) -> dict[str, Array]:
     kept = pairs[(sizes > 0) & (pairs[:, 0] == pairs[:, 1]), 0]
     rows = (sizes > 0) & (pairs[:, 0] != pairs[:, 1])
     before, after = pairs[rows].T
+    is_gone, is_new = ~np.isin(before, kept), ~np.isin(after, first)
     conditions = {
         "added": before == 0,
         "deleted": after == 0,
-        "split": ~np.isin(after, first),
-        "merged": ~np.isin(before, kept),
+        "renumbered": _once(before) & _once(after) & is_gone & is_new,
+        "split": is_new,
+        "merged": is_gone,
     }
     change = np.select(list(conditions.values()), list(conditions), "moved")
     frames = {"frame": time_of(np.maximum(before, after))} if state.numbering.repeats else {}
     labels = {"before": label_of(before), "after": label_of(after)}
     return {"change": change, **frames, **labels, "pixels": sizes[rows]}
+
+
+def _once(labels: Ints) -> Bools:
+    _, which, counts = np.unique(labels, return_inverse=True, return_counts=True)
+    return counts[which] == 1
