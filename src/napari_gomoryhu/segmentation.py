@@ -300,12 +300,12 @@ class Segmentation(Partitions):
     def divide(self, first: Any, second: Any, k: int | None = None) -> int:
         """Divide a region between two points or strokes in it, where the tree does not.
 
-        The border runs midway, drawn to any edge in the image. The second part is painted as a
+        The border runs midway, drawn to any edge in the image. The second part becomes a
         new region, whose label is returned.
         """
         from .review.clicks import division
 
-        return int(self.edits.paint(division(self.leaves, first, second, k), k=k))
+        return self.edits.detach(division(self.leaves, first, second, k), k=k)
 
     def add(self, point: Sequence[float]) -> int:
         """Find a missed object, bright or dark, from a point in it, and return its label.
@@ -332,8 +332,8 @@ class Segmentation(Partitions):
         """Return a table of how the labels differ from those that the result began with.
 
         Each row gives the `pixels` that went from label `before` to label `after`, and calls that
-        `change` added, deleted, merged, split or moved. If labels repeat over time, it also gives
-        the `frame`. Filters are left out of account.
+        `change` added, deleted, merged, split, renumbered or moved. If labels repeat over time,
+        it also gives the `frame`. Filters are left out of account.
         """
         return changed_labels(self.leaves)
 

@@ -22,6 +22,35 @@ def test_a_click_adds_the_object_under_it(depth, sign, blank):
     assert np.array_equal(result.labels(), before)
 
 
+def test_a_click_brings_back_one_of_several_regions_that_were_deleted_together():
+    image, truth, _ = field()
+    result = gh.proofread(truth, image)
+    result.edits.prune(50, 60, 70)
+    assert result.add((60, 60)) == 60
+    assert np.array_equal(result.labels(), truth * ~np.isin(truth, [50, 70]))
+
+
+@pytest.mark.parametrize("label", [10, 70])
+def test_a_click_splits_off_the_separate_piece_under_it(label):
+    image, truth, _ = field()
+    result = gh.proofread(np.where(np.isin(truth, [10, 70, 120]), 10, truth), image)
+    piece = np.argwhere(truth == label)
+    assert np.array_equal(likeliest_split(result.leaves, piece[9].tolist()), piece)
+
+
+def test_both_sides_of_a_new_cut_keep_their_class_and_hold_at_every_k():
+    image, truth, _ = field()
+    half = (truth == 60) & (np.indices(truth.shape)[1] > 60)
+    for name in None, "mitotic":
+        result = gh.proofread(truth, image)
+        if name:
+            result.edits.assign(name, 60)
+        result.edits.detach(half)
+        assert np.array_equal(result.class_map() > 0, (truth == 60) * bool(name))
+        for k in range(result.k):
+            assert matches(1 * (truth == 60) + half, result.labels(k))[0] == 2
+
+
 def test_a_click_on_nothing_adds_nothing():
     image, _, flawed = field()
     for pixels in (image, 0 * image):

@@ -115,12 +115,16 @@ class Draft:
         self.rows[displaced, NUMBER] = self.unused_labels(len(displaced))
         return leaves
 
-    def painting(self, action: str, pixels: Ints, labels: Ints) -> Step:
-        """Return the step that gives flat pixels one label, or one each."""
+    def painting(self, action: str, pixels: Ints, labels: Ints, code: int = 0) -> Step:
+        """Return the step that gives flat pixels one label, or one each.
+
+        Any region that this starts is put in class `code`.
+        """
         numbering = self.state.numbering
         ids = numbering.ids(labels, numbering.times_at(pixels))
         ids, which = np.unique(ids, return_inverse=True)
         leaves = np.broadcast_to(self.leaves_for(ids)[which], pixels.shape)
+        self.rows[len(self.id) :, CLASS] = code
         return self.step(action, latest([np.c_[pixels, leaves]]))
 
     def unused_labels(self, count: int) -> Ints:

@@ -116,7 +116,7 @@ class Edits(History):
         """
         draft = self._draft(k)
         if (leaves := self._whole_leaves(draft, where)) is None:
-            return int(self.paint(where, k=k))
+            return self._cut_out(draft, "paint", where)
         if id_ := draft.id[leaves.argmax()]:
             draft.fence(draft.region(id_))
         draft.fence(leaves)
@@ -212,8 +212,8 @@ class Edits(History):
     def cut_apart(self, part: Any, first: Any, second: Any, *, k: int | None = None) -> None:
         """Make some pixels a new region, and keep two points or strokes that this parts apart."""
         draft = self._draft(k)
-        state, undone, pixels = self.state, self._undone, flat_pixels(part, self.shape)
-        self._push(draft.painting("new cut", pixels, draft.unused_labels(1)))
+        state, undone = self.state, self._undone
+        self._cut_out(draft, "new cut", part)
         try:
             self.cannot_link(first, second, k=k)
         except ValueError:
@@ -307,6 +307,17 @@ class Edits(History):
         self.flush()
         return Draft(self.state, self.level(k))
 
+    def _cut_out(self, draft: Draft, action: str, where: Any) -> int:
+        """Paint a new region. If that splits one, both parts keep its class and hold at every K."""
+        if len(pixels := flat_pixels(where, self.shape)) == 0:
+            raise ValueError("There are no pixels to paint.")
+        leaves, code, label = self.leaves_at(where), 0, draft.unused_labels(1)
+        if (id_ := draft.id[leaves[0]]) and np.all(draft.id[leaves] == id_):
+            draft.fence(draft.region(id_))
+            code = draft.rows[leaves[0], CLASS]
+        self._push(draft.painting(action, pixels, label, code))
+        return int(label[0])
+
     def _meant_part(self, draft: Draft, first: Any, second: Any) -> Ints | None:
         """If these are two single points in a region, return the pixels that they would part."""
         pixels = np.concatenate([flat_pixels(x, self.shape) for x in (first, second)])
@@ -382,8 +393,11 @@ class Edits(History):
         cut = self.branches.meetings(leaf, draft.count)
         leaves = (cut > cut[0]) & (draft.id == 0)
         if draft.rows[leaf, PRUNED]:
-            pruning = next(s for s in reversed(self.state.steps) if s.prunes(leaf))
-            leaves = np.isin(np.arange(draft.count), pruning.leaves) & (draft.id == 0)
+            steps = self.state.steps
+            at = max(index for index, step in enumerate(steps) if step.prunes(leaf))
+            head, pruned = self.state.with_steps(*steps[:at]).heads(draft.k), steps[at].leaves
+            own = pruned[head[pruned] == head[leaf]]  # one step may have pruned several regions
+            leaves = np.isin(np.arange(draft.count), own) & (draft.id == 0)
         draft.reveal(leaves)
         self._push(draft.step("split"))
         return int(self.state.lookup(draft.k)[leaf])

@@ -12,6 +12,7 @@ from ..editing.appearance import contrast, diameter_of
 from ..editing.dividing import CENTRAL, nearer_to_second, off_centre, walled_part
 from ..editing.painting import flat_pixels
 from ..filters.gaussian import smooth
+from ..graphs.parts import face_parts
 from ..hierarchy.lookup import relabel
 from ..measurement.leaves import Leaves
 from ..progress import Progress, silent
@@ -29,6 +30,8 @@ _FIRST_DIAMETER = 16.0
 _CLEAR = 3.5
 # How much a click that is `off_centre` in its side counts against a cut, in log odds.
 _AIM = 6.0
+# A piece with this share of its region is the region itself, and the rest are stray pixels.
+_ALL_BUT_SPECKS = 0.95
 
 
 def division(
@@ -53,8 +56,8 @@ def division(
 def likeliest_split(leaves: Leaves, point: Sequence[int]) -> Ints | None:
     """Return the part to split off the region at a point, or `None` if there is none to offer.
 
-    Of the cuts that the review queue would consider, it is the likeliest one that leaves the point
-    near the middle of its side.
+    Of a region in separate parts, it is the one at the point. Otherwise it is the likeliest cut
+    that the review queue would consider and that leaves the point near the middle of its side.
     """
     edits = leaves.edits
     heads = edits.state.heads(edits.k)
@@ -64,6 +67,9 @@ def likeliest_split(leaves: Leaves, point: Sequence[int]) -> Ints | None:
     if (view := _View.of(leaves, point, bounds, _diameter(leaves))) is None:
         return None
     labels = view.cut(leaves.render_window(heads, view.box))
+    piece = face_parts(labels == head)
+    if (own := piece == piece[view.point]).sum() < _ALL_BUT_SPECKS * np.count_nonzero(piece):
+        return view.in_scan(np.argwhere(own))
     leaf = view.cut(relabel(np.asarray(leaves.node[view.box]), leaves.leaf_of_node))
     whole = tuple(slice(0, length) for length in labels.shape)
     region = Patch.of(whole, labels == head)

@@ -81,7 +81,7 @@ def read_cut(result: Segmentation, s: Point, t: Point) -> PointCut | None:
         raise ValueError("A cut needs two points that are not in the background.")
     if source == sink:
         if result.method != "segment":
-            raise ValueError("The tree does not part these points.")
+            raise ValueError("The tree does not part these points. Split between them instead.")
         return None
     value, side = replace(result.tree, node=np.arange(result.tree.node_count)).min_cut(source, sink)
     return PointCut(value, relabel(result.node, np.r_[side, 0]) != 0)

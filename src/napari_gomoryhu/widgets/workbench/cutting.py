@@ -61,7 +61,7 @@ class Cutter(QObject):
         return "The tree does not part these, so their region is being divided. Esc cancels."
 
     def split(self) -> str:
-        """Paint the smaller side of the cut, within the points' region, as a new region."""
+        """Make the smaller side of the cut, within the points' region, a new region."""
         if self.cut is None or not (region_id := self._shared_id()):
             raise ValueError("Cut between two points of one region first.")
         window, region = self.session.result.leaves.crop(
@@ -69,7 +69,7 @@ class Cutter(QObject):
         )
         side = np.asarray(self.cut.side[window])
         part = min(region & side, region & ~side, key=np.count_nonzero)
-        new = self.session.edits.paint(np.argwhere(part) + [span.start for span in window])
+        new = self.session.edits.detach(np.argwhere(part) + [span.start for span in window])
         self.clear()
         return f"Split region {new} from region {label_of(region_id)}."
 
