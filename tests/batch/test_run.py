@@ -188,19 +188,31 @@ def test_a_corrected_image_that_is_renamed_keeps_its_corrections(solved, capsys)
 
 def test_an_image_that_was_taken_away_stays_in_the_tables_until_its_folder_is_done_anew(solved):
     assert command() == 0
-    Path("in/b.tif").unlink()
+    Path("in/b.tif").rename("b.tif")
     assert command() == 0
     assert [row["doubt"] for row in table("images.csv")] == ["", "file is gone"]
     assert command("--overwrite") == 0
     assert states() == [("a.tif", "done", "3")]
+    Path("b.tif").rename("in/b.tif")
+    assert command() == 0
+    assert states() == [("a.tif", "done", "3"), ("b.tif", "done", "5")]
 
 
-def test_overwriting_leaves_no_output_of_the_old_settings(solved, capsys):
-    assert command("--also gomoryhu") == 0
+def test_a_refusal_says_that_something_has_changed(solved, capsys):
+    assert command() == 0
     assert command("--maximum centroid_x=60") == 1
     assert "the settings have changed" in capsys.readouterr().err
-    assert command("--maximum centroid_x=60 --overwrite") == 0
-    assert gh.load("out/b.gomoryhu").region_count() == 2
+
+
+@pytest.mark.parametrize("more", ["", "--overwrite", "--overwrite --maximum centroid_x=500"])
+def test_a_subfolder_that_is_renamed_and_renamed_back_counts_once(solved, more):
+    Path("in/one").mkdir()
+    Path("in/b.tif").rename("in/one/b.tif")
+    assert command("--recursive") == 0
+    for old, new in ("one", "two"), ("two", "one"):
+        Path("in", old).rename(Path("in", new))
+        assert command(f"--recursive {more}") == 0
+        assert states() == [("a.tif", "done", "3"), (f"{new}/b.tif", "done", "5")]
 
 
 def test_a_batch_follows_its_images_to_another_folder(solved):

@@ -44,6 +44,8 @@ class Record:
         A hash of the saved result that `row` was measured on.
     corrected
         Whether that result was changed after the batch made it.
+    left_out
+        Whether the tables omit it, since its file is gone. All is as before if that comes back.
     """
 
     task: Task
@@ -55,6 +57,7 @@ class Record:
     table_bytes: int = 0
     saved: str = ""
     corrected: bool = False
+    left_out: bool = False
     warnings: list[str] = field(default_factory=list)
     error: str = ""
 
@@ -113,9 +116,8 @@ class Record:
         with writing(record_path(folder, self.task.stem, ".json"), overwrite=True) as draft:
             draft.write_text(json.dumps(asdict(record)), encoding="ascii")
 
-    def forget(self, folder: Path) -> None:
-        """Take the image out of the tables. Its outputs stay."""
-        record_path(folder, self.task.stem, ".json").unlink(missing_ok=True)
+    def leave_out(self, folder: Path) -> None:
+        replace(self, left_out=True).save(folder)
 
 
 _RECORD = TypeAdapter(Record)
@@ -132,7 +134,8 @@ def find_record(folder: Path, stem: str) -> Record | None:
 
 def all_records(folder: Path) -> list[Record]:
     records = filter(None, map(_load, (folder / RECORDS).glob("*.json")))
-    return sorted(records, key=lambda r: (r.task.name, len(r.task.stem), r.task.stem))
+    counted = (record for record in records if not record.left_out)
+    return sorted(counted, key=lambda r: (r.task.name, len(r.task.stem), r.task.stem))
 
 
 def size_of(path: Path) -> int:

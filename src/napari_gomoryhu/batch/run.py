@@ -11,7 +11,7 @@ from ..errors import EXPECTED, explain
 from ..io.paths import require_writable, resolved
 from ..progress import Progress, silent
 from .finish import finish
-from .records import RECORDS, SUMMARY, Record, all_records, find_record
+from .records import RECORDS, SUMMARY, Record, all_records, find_record, record_path
 from .stamps import file_times, is_unchanged, stamp_of
 from .summary import summary_paths, write_summary
 from .task import Task
@@ -65,7 +65,7 @@ def run_batch(
         with closing(in_workers(work, waiting, processes)) as outcomes:
             for record, outcome in outcomes:
                 end(outcome if isinstance(outcome, Record) else _fail(record, outcome, folder))
-        _forget_renamed(folder)
+        _leave_out_renamed(folder, overwrite)
     finally:
         write_summary(folder)
     return ended
@@ -81,10 +81,10 @@ def _claim(task: Task, stamp: str, folder: Path, overwrite: bool) -> Record:
             record = earlier.corrected_since()
         elif not overwrite or (earlier.corrected and earlier.result_hash(folder)):
             record = earlier
-    ours, record = record.task.outputs, replace(record, stamp=stamp, asked=task.outputs)
-    stale = _left_behind(earlier, task, folder) if earlier and overwrite else []
+    ours = record.task.outputs
+    record = replace(record, stamp=stamp, asked=task.outputs, left_out=False)
     try:
-        new = [name for name in dict.fromkeys([*task.outputs, *stale]) if name not in ours]
+        new = [name for name in task.outputs if name not in ours]
         for name in new:
             require_writable(folder / name, overwrite, task.inputs)
     except EXPECTED as error:
@@ -101,14 +101,6 @@ def _claim(task: Task, stamp: str, folder: Path, overwrite: bool) -> Record:
     if replace(record, task=task.absolute()) != earlier:  # also if only the images were moved
         record.save(folder)
     return record
-
-
-def _left_behind(earlier: Record, task: Task, folder: Path) -> list[str]:
-    """List an earlier run's outputs that would contradict new ones. Corrections are spared."""
-    if earlier.task.analysis.method != task.analysis.method:
-        return []
-    spared = [earlier.result_name] * (earlier.corrected or earlier.result_changed(folder))
-    return [x for x in earlier.task.outputs if x not in spared and (folder / x).exists()]
 
 
 def _fail(record: Record, error: Exception, folder: Path) -> Record:
@@ -129,7 +121,7 @@ def _forget_outdated(tasks: Sequence[Task], folder: Path, overwrite: bool) -> No
     """
     stems = {task.stem for task in tasks}
     read = {(resolved(file), task.series or 0) for task in tasks for file in task.files}
-    anew = {file.parent for file, _ in read if overwrite}
+    anew = {_input_folder(task) for task in tasks if overwrite}
     for record in all_records(folder):
         old = record.task
         if old.stem in stems:
@@ -140,22 +132,29 @@ def _forget_outdated(tasks: Sequence[Task], folder: Path, overwrite: bool) -> No
                 f"{old.name} is in the tables of {folder} already, with outputs named {old.stem}. "
                 "Choose another folder, or ask to overwrite."
             )
-        unwanted = (record.error and not old.outputs) or resolved(old.files[0]).parent in anew
-        if twice or (unwanted and record.is_gone):
-            record.forget(folder)
+        if twice or (record.error and not old.outputs and record.is_gone):
+            record_path(folder, old.stem, ".json").unlink(missing_ok=True)
+        elif _input_folder(old) in anew and record.is_gone:
+            record.leave_out(folder)
 
 
-def _forget_renamed(folder: Path) -> None:
+def _input_folder(task: Task) -> Path:
+    """Return the folder from which the tables name an image."""
+    return resolved(Path(task.files[0]).absolute().parents[task.name.count("/")])
+
+
+def _leave_out_renamed(folder: Path, overwrite: bool) -> None:
     """Drop from the tables an image whose pixels are in them under a new name too."""
     records = [record for record in all_records(folder) if record.finished and record.content]
     present = {record.content: record.task.name for record in records if not record.is_gone}
-    renamed = [record for record in records if record.content in present and record.is_gone]
-    for record in renamed:
-        if not (record.corrected or record.result_changed(folder)):
-            record.forget(folder)
-    for record in renamed:
-        if record.corrected or record.result_changed(folder):
-            raise FileExistsError(
-                f"{record.task.name} was corrected and then renamed {present[record.content]}, so "
-                "it counts twice. Give it its old name back, or overwrite to do without its edits."
-            )
+    corrected = None
+    for record in (x for x in records if x.content in present and x.is_gone):
+        if overwrite or not (record.corrected or record.result_changed(folder)):
+            record.leave_out(folder)
+        else:
+            corrected = record
+    if corrected:
+        raise FileExistsError(
+            f"{corrected.task.name} was corrected and then renamed {present[corrected.content]}, "
+            "so it counts twice. Give it its old name back, or overwrite to do without its edits."
+        )
