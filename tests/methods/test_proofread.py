@@ -65,6 +65,7 @@ def test_a_mask_is_judged_by_its_objects():
 def test_a_background_other_than_0_is_pointed_out():
     image, truth, _ = field()
     assert "background" in gh.proofread(truth + 1, image).notes[0]
+    assert gh.proofread(np.isin(truth, [10, 50, 90]) + 2 * (truth == 60), image).notes == ()
     assert gh.proofread(1 + np.indices(truth.shape)[1] // 40, image).notes == ()
 
 

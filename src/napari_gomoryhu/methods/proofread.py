@@ -79,7 +79,8 @@ def proofread(
 def _background_note(result: Segmentation) -> tuple[str, ...]:
     """ilastik, for one, numbers its classes from 1."""
     sizes = np.bincount(result.hierarchy.lookup(result.k), result.table.size)
-    if sizes[0] or result.k < 2 or sizes.max() < sizes.sum() / 2 / result.scan.lengths.get("T", 1):
+    pixels, frames = np.prod(result.scan.shape), result.scan.lengths.get("T", 1)
+    if sizes[1:].sum() < pixels or result.k <= frames or 2 * frames * sizes.max() < pixels:
         return ()
     return (
         "No pixel is 0, and one label covers most. If that is the background, make it 0 first.",
