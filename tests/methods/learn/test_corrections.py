@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from flawed_labels import field
+from flawed_labels import field, matches
 from learning import ring_model, rings
 
 import napari_gomoryhu as gh
-from napari_gomoryhu.methods.learn.corrections import impose, inherit_classes, next_box, settled
+from napari_gomoryhu.methods.learn.corrections import carry_over, impose, next_box, settled
 
 
 def test_imposed_objects_show_exactly_and_nothing_else_changes():
@@ -27,6 +27,24 @@ def test_a_deleted_object_leaves_no_crumbs_and_one_at_the_edge_stays_whole():
     impose(result, truth * (truth != 60), (truth == 60) | (np.indices(truth.shape)[1] > 147))
     after = result.labels()
     assert np.unique(after).tolist() == np.unique(truth[truth != 60]).tolist()
+
+
+def test_a_neighbour_beyond_the_zone_is_no_crumb():
+    image, truth, _ = field()
+    clump = np.isin(truth, [10, 50, 90, 100, 110])
+    result, zone = gh.proofread(np.where(clump, 10, truth), image), clump & (truth != 110)
+    impose(result, truth, zone)
+    assert matches(truth, result.labels()) == (13, 13)
+
+
+def test_a_filter_is_carried_over_as_a_filter():
+    image, truth, _ = field()
+    former, result = gh.proofread(truth, image), gh.proofread(truth, image)
+    former.filter(maximum={"centroid_x": 80})
+    carry_over(result, former, np.indices(truth.shape)[0] < 40)
+    np.testing.assert_array_equal(result.labels(), former.labels())
+    result.filter()
+    np.testing.assert_array_equal(result.labels(), truth)
 
 
 def test_numbers_that_repeat_over_time_are_imposed_and_settled_frame_by_frame():
@@ -62,8 +80,9 @@ def test_clearing_a_box_settles_nothing_beyond_it():
 def test_regions_inherit_their_classes_whatever_their_numbers():
     image, truth = rings(3)
     former, result = gh.proofread(truth, image), gh.proofread(np.roll(7 * truth, 1, 0), image)
-    former.edits.assign_all({2: "dividing", 5: "dead", 6: "dividing"})
-    inherit_classes(result, former)
+    former.edits.assign_all({5: "dead", 2: "dividing", 6: "dividing"})
+    carry_over(result, former, truth < 0)
+    assert result.edits.classes == former.edits.classes
     table = result.measure()
     named = {
         label: name for label, name in zip(table["label"], table["class"], strict=True) if name

@@ -14,6 +14,18 @@ from ...segmentation import Segmentation
 # A suggested box is this many typical radii from its middle to its sides.
 _BOX_RADII = 5
 _CANDIDATES = 2000
+# What is left of a region that has this share in a corrected zone is a crumb.
+_MOSTLY = 0.75
+
+
+def carry_over(result: Segmentation, former: Segmentation, known: Bools) -> None:
+    """Give a new result a former one's boxed and edited objects, its classes and its filters."""
+    filters, former = former.edits.state.filters, former.copy()
+    former.filter()  # what a filter hides was not deleted
+    impose(result, np.asarray(former.labels()), settled(former, known))
+    _inherit_classes(result, former)
+    if filters.active:
+        result.filter(filters)
 
 
 def settled(result: Segmentation, known: Bools) -> Bools:
@@ -42,12 +54,12 @@ def impose(result: Segmentation, labels: Ints, zone: Bools) -> None:
         free = (number[ours] == 0) & ~np.isin(theirs, number)
         number[ours[free]] = theirs[free]
     sizes = np.bincount(found.ravel())
-    is_replaced = 2 * np.bincount(found[zone], minlength=len(sizes)) > sizes
+    is_replaced = np.bincount(found[zone], minlength=len(sizes)) > _MOSTLY * sizes
     is_replaced[number] = False
     new = max(found.max(), result.max_k) + np.arange(len(number))
-    in_zone = np.isin(np.arange(len(number)), objects[zone])
-    number[1:] = (np.where(number, number, new) * in_zone)[1:]
-    if (wrong := (zone | is_replaced[found]) & (number[objects] != found)).any():
+    number[1:] = np.where(number, number, new)[1:]
+    crumbs = is_replaced[found] & np.isin(objects, np.r_[0, objects[zone]])
+    if (wrong := (zone | crumbs) & (number[objects] != found)).any():
         result.edits.paint(wrong, number[objects[wrong]])
 
 
@@ -71,12 +83,13 @@ def _by_frame(labels: Any, result: Segmentation) -> Ints:
     return np.where(labels, labels * labels.shape[axis] + times, 0)
 
 
-def inherit_classes(result: Segmentation, former: Segmentation) -> None:
+def _inherit_classes(result: Segmentation, former: Segmentation) -> None:
     """Give each region the class that the most of its pixels have in a former result."""
     if classes := former.edits.classes:
         labels, codes = (np.asarray(x).ravel() for x in (result.labels(), former.class_map()))
         votes = sparse.csr_array((np.ones(len(labels), np.int32), (labels, codes))).argmax(axis=1)
-        if names := {int(x): classes[votes[x] - 1] for x in np.flatnonzero(votes) if x}:
+        in_order = np.argsort(votes, kind="stable").tolist()  # classes are numbered by first use
+        if names := {x: classes[votes[x] - 1] for x in in_order if x and votes[x]}:
             result.edits.assign_all(names)
 
 

@@ -9,7 +9,7 @@ from napari.layers import Labels, Shapes
 from ...arrays import Bools, Floats, Ints
 from ...limits import require_memory
 from ...measurement.polygons import fill
-from ...methods.learn.corrections import impose, inherit_classes, settled
+from ...methods.learn.corrections import carry_over, impose
 from ...segmentation import Segmentation
 from ..layers.shapes import Drawing
 from ..layers.sync import result_of, sync_of
@@ -51,11 +51,10 @@ class Lesson:
         if self.has_boxes or (former is not None and len(former.edits)):
             labels, known = self.arrays()
             sync_of(layer)
-            impose(result, labels, known if former is None else settled(former, known))
-            if former is not None:
-                inherit_classes(result, former)
-                if (filters := former.edits.state.filters).active:
-                    result.filter(filters)
+            if former is None:
+                impose(result, labels, known)
+            else:
+                carry_over(result, former, known)
         self.labels.visible, self.labels = False, layer
         return known
 
