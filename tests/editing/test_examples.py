@@ -214,3 +214,9 @@ def test_flipping_and_permuting_change_no_volume(result):
     turned = gh.segment(image, "mri", mask=image != 0)
     turned.edits.example("lesion", (LARGE[2], SHAPE[0] - 1 - LARGE[0], LARGE[1]))
     assert lesions(turned).sum() == pytest.approx(lesions(result).sum(), rel=0.01)
+
+
+def test_a_click_on_a_real_scan_names_one_connected_structure():
+    result = gh.segment(gh.sample("flair"), "mri")
+    result.edits.example("lesion", (91, 81, 42))
+    assert ndi.label(result.class_map(), np.ones((3, 3, 3)))[1] == 1

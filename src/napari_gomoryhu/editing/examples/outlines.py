@@ -54,7 +54,10 @@ def structure_at(
     if not len(found):
         found = np.union1d(spot_at(tissue, contrast, pixel), _fringe(tissue, contrast, own, pixel))
     found = filled(tissue, found)
-    return found[~taken.take(found)]
+    # Redrawing, or what is taken, may leave parts elsewhere, which were not clicked.
+    index = box_around(np.r_[found, pixel], taken.shape, 0)
+    free = np.isin(index, found) & ~taken.take(index)
+    return part_with(index, free, pixel, neighbourhood(tissue.step, index.ndim))
 
 
 def _most_salient(
