@@ -152,6 +152,7 @@ class Workbench(QWidget):
     def _lay_out(self) -> None:
         corner, line = QWidget(), box(QHBoxLayout(), (self.status, 1))
         tools, files = box(QHBoxLayout(), gap=2), box(QHBoxLayout(corner), gap=2)
+        offers = box(QHBoxLayout())  # mostly empty, and so of no height
         self._tool_group = QButtonGroup(self)
         for name, hint in HINTS.items():
             button = self._button(tools, name, hint, partial(self._choose, name))
@@ -174,11 +175,11 @@ class Workbench(QWidget):
         hint = "Write what is on show for other programs."
         self._button(files, "Export", hint, lambda: None).setMenu(self.export_menu)
         hint = "Review the selected Labels layer. Every pixel keeps its number until you edit it."
-        self._button(line, "Proofread these labels", hint, self.proofread)
+        self._button(offers, "Proofread these labels", hint, self.proofread)
         self.proofread_button = self.buttons.pop("Proofread these labels")  # it needs no result
-        line.addWidget(self.recover_button)
+        offers.addWidget(self.recover_button)
         self.tabs.setCornerWidget(corner)
-        rows = (self.tabs, 1), self.tree.controls, tools, line
+        rows = (self.tabs, 1), self.tree.controls, tools, line, offers
         box(QVBoxLayout(self), *rows, margins=(6, 2, 6, 2), gap=3)
         self.setStyleSheet(_STYLE)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
