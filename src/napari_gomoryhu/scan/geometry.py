@@ -1,6 +1,6 @@
 """Where a grid of pixels lies, and what its file said about it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self, TypeAlias
 
@@ -216,6 +216,14 @@ class Geometry:
         *edges, corner = self.affine[:3].T
         along = dict(zip(self.affine_axes, edges, strict=False)) | {"T": np.zeros(3)}
         return np.column_stack([*(along.get(axis, np.zeros(3)) for axis in self.axes), corner])
+
+    def world_from(self, corner: Sequence[int]) -> World | None:
+        """Return how a crop that starts at some pixel lies in the patient, if that is known."""
+        if not (world := self.source.world):
+            return None
+        affine = self.affine
+        affine[:3, 3] = self.to_world(corner)
+        return World.of(affine, axes=world.axes, space=world.space, to_scale=world.to_scale)
 
     def to_world(self, points: Any) -> Floats:
         """Turn pixel indices, of shape `(..., ndim)`, into the x, y and z of `world_matrix`."""

@@ -14,7 +14,7 @@ from phantoms import balls, matches, stained
 
 import napari_gomoryhu as gh
 from napari_gomoryhu.scan import Geometry, Source
-from napari_gomoryhu.widgets.docks.source import Input
+from napari_gomoryhu.widgets.docks.source import Input, SourceForm
 from napari_gomoryhu.widgets.layers import RESULT, placement, scan_of
 from napari_gomoryhu.widgets.plugin_io.reader import left_unread
 
@@ -148,6 +148,9 @@ def test_only_geometry_that_was_lost_on_opening_is_pointed_out(model, tmp_path):
     bare.scale = SPACING
     assert not left_unread(bare, "ZYX")
     assert not left_unread(frames, "TYX")
+    tifffile.imwrite(stains := tmp_path / "c.tif", noise(5, 6, 7), metadata={"axes": "CYX"})
+    assert "channel axis in c.tif" in left_unread(model.open(stains)[0], "ZYX")[0]
+    assert not left_unread(model.layers[-1], "CYX")
     movie.unlink()
     assert not left_unread(frames, "ZYX")
 
@@ -172,6 +175,28 @@ def test_saved_result_reopens_on_its_image_with_the_dendrogram(window, wait, tmp
     assert_allclose(corners(labels), corners(source))
     labels.metadata[RESULT].k = 2
     assert labels.data.max() == 2
+
+
+def test_a_reopened_result_is_saved_to_its_own_file(window, wait, tmp_path):
+    gh.segment(blocks(12, 15), "paper", k=3).save(path := tmp_path / "a.gomoryhu")
+    _, labels = window.open(path, plugin=None)
+    wait(lambda: window.window.dock_widgets)
+    labels.metadata[RESULT].edits.prune(2)
+    labels.save(str(path), plugin=PLUGIN)
+    assert gh.load(path).edits.done == ["prune"]
+
+
+def test_a_preview_is_saved_where_it_lies_in_the_patient(window, tmp_path):
+    volume = np.zeros((30, 32, 34), np.int16)
+    volume[14, 17, 19] = 1
+    window.open(nifti(tmp_path / "a.nii.gz", volume), plugin=PLUGIN)
+    part = SourceForm(window).read().visible_part(window, slicewise=False)
+    assert any(part.corner)
+    layer = part.add_labels(window, np.array(part.scan.pixels[..., 0]), "preview")
+    layer.save(str(tmp_path / "b.nii.gz"), plugin=PLUGIN)
+    saved = nibabel.load(tmp_path / "b.nii.gz")
+    place = nibabel.affines.apply_affine(saved.affine, np.argwhere(saved.get_fdata())[0])
+    assert_allclose(place, nibabel.affines.apply_affine(SAGITTAL, (14, 17, 19)), atol=1e-3)
 
 
 def test_saved_cells_reopen_with_their_nuclei(window, wait, tmp_path):

@@ -51,7 +51,7 @@ class Input:
         window = []
         spans = layers.visible_window(self.layer, viewer.dims, self.level)
         on_grid = [span for span, axis in zip(spans, self.axes, strict=True) if axis != "C"]
-        geometry = replace(self.scan.geometry, source=Source())
+        geometry = self.scan.geometry
         for span, axis, length in zip(on_grid, geometry.axes, self.scan.shape, strict=True):
             thin = span.stop - span.start == 1 and axis not in stepped_axes(slicewise)
             depth = _PREVIEW_DEPTH * thin
@@ -59,8 +59,10 @@ class Input:
         # Of a chunked layer, napari reports whole chunks as visible.
         centre = centre_of_view(self.layer, viewer, self.level)
         crop = shrunk(window, _PREVIEW_PIXELS, centre[[a != "C" for a in self.axes]])
-        scan = replace(self.scan.cropped(crop), geometry=geometry)
-        return replace(self, scan=scan, corner=tuple(span.start for span in crop))
+        corner = tuple(span.start for span in crop)
+        source = Source(world=geometry.world_from(corner))
+        scan = replace(self.scan.cropped(crop), geometry=replace(geometry, source=source))
+        return replace(self, scan=scan, corner=corner)
 
     def add_labels(self, viewer: ViewerModel, data: Any, what: str, **metadata: Any) -> Labels:
         """Show labels over the image."""

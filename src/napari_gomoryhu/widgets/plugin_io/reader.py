@@ -50,14 +50,16 @@ def image_layer(scan: Scan, name: str) -> LayerData:
 
 
 def left_unread(layer: Layer, axes: str) -> list[str]:
-    """Say so if napari's own reader dropped a file's voxel size or time axis, and no one set it."""
+    """Say so if napari's own reader dropped a file's voxel size or an axis, and no one set it."""
     path = layer.source.path or ""
     untouched = GEOMETRY not in layer.metadata and set(layer.scale) == {1}
     if untouched and path and format_name(path) in ("tiff", "ome_zarr", "dicom"):
         with suppress(ValueError, OSError):
-            geometry = to_scan(read_stored(path, lazy=True), path).geometry
-            timed = "T" in geometry.axes and "T" not in axes
-            if lost := "voxel size" * _is_calibrated(geometry) or "time axis" * timed:
+            scan = to_scan(read_stored(path, lazy=True), path)
+            timed = "T" in scan.geometry.axes and "T" not in axes
+            stacked = scan.pixels.shape[-1] > 1 and "C" not in axes and layer.ndim > len(scan.shape)
+            sized = _is_calibrated(scan.geometry)
+            if lost := "channel axis" * stacked or "voxel size" * sized or "time axis" * timed:
                 advice = "Open it, or its slices' folder, by File > Open with Plugin > Gomory-Hu."
                 return [f"The {lost} in {Path(path).name} was not read. {advice}"]
     return []

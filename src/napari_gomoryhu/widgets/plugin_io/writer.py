@@ -13,7 +13,7 @@ from napari.utils.transforms import Affine
 
 from ...io.exports import export
 from ...io.formats import FORMATS
-from ...io.kinds import kind_of
+from ...io.kinds import RESULT_SUFFIX, kind_of
 from ...io.paths import PathLike, require_writable, stores_behind, suffix_of, writing
 from ...io.saved.results import save
 from ...scan import Scan, Source
@@ -61,7 +61,10 @@ def protect_open_images(path: PathLike) -> None:
     on_disk = [x for x in _open_layers(Labels) if not isinstance(levels_of(x)[0], np.ndarray)]
     for layer in (*_open_layers(Image), *on_disk):
         stores = [store for level in levels_of(layer) for store in stores_behind(level)]
-        require_writable(path, True, filter(None, [layer.source.path, *stores]))
+        # A saved result holds its own image, so once that is in memory it may be saved again.
+        own, is_read = layer.source.path or "", isinstance(levels_of(layer)[0], np.ndarray)
+        files = stores if is_read and suffix_of(own) == RESULT_SUFFIX else [own, *stores]
+        require_writable(path, True, filter(None, files))
 
 
 def _open_layers(kind: type[Layer]) -> list[Layer]:
